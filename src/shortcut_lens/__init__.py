@@ -1,0 +1,1 @@
+"""Plant, find, explain and remove shortcuts in transformer text classifiers."""
