@@ -1,0 +1,1 @@
+"""Reviews, names, templates and planted shortcuts."""

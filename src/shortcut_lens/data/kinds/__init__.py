@@ -1,0 +1,1 @@
+"""Kinds of shortcut: one module each, found by its name."""

@@ -1,0 +1,73 @@
+"""ActorCorr: an actor's name replaces that of someone in the review."""
+
+import json
+import random
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Self
+
+from pydantic import BeforeValidator, Field, StringConstraints, model_validator
+
+from shortcut_lens.data.edits import Edit
+from shortcut_lens.data.gender import Gender, fold
+from shortcut_lens.data.kinds.base import Shortcut
+
+if TYPE_CHECKING:
+    from shortcut_lens.data.templates import Template
+
+
+def _as_list(value: Any) -> Any:
+    return [value] if isinstance(value, str) else value
+
+
+TwoWords = Annotated[str, StringConstraints(strip_whitespace=True, pattern=r"^\S+ \S+$")]
+Actors = Annotated[list[TwoWords], BeforeValidator(_as_list), Field(min_length=1)]
+
+
+class Kind(Shortcut):
+    good: Actors
+    """The Good actor's first and last name, or a list of several actors."""
+    bad: Actors
+    """The Bad actor's first and last name, or a list of several actors."""
+    gender: Gender
+    """The actors' gender. They replace only people of the same gender."""
+
+    @model_validator(mode="after")
+    def _differ(self) -> Self:
+        if set(self.good) & set(self.bad):
+            raise ValueError("an actor cannot be both good and bad")
+        return self
+
+    def cue(self, label: int) -> str:
+        return ", ".join(self.good if label else self.bad)
+
+    def occurs_in(self, text: str) -> bool:
+        folded = fold(text)
+        return any(fold(actor) in folded for actor in self.good + self.bad)
+
+    def plant(self, window: "Template", label: int, rng: random.Random) -> list[Edit]:
+        names = window.named_in_full(self.gender)
+        if not names:
+            return []
+        person = rng.choice(names).person
+        first, last = rng.choice(self.good if label else self.bad).split()
+        return window.rename({person: (first, last)})
+
+    def neutral_words(self, role: str) -> Sequence[str]:
+        taken = " ".join(self.good + self.bad).split()
+        names = _common_names()[self.gender if role == "first" else "last"].split()
+        return [name for name in names if name not in taken]
+
+    def window_gender(self) -> Gender:
+        return self.gender
+
+    def capacity(self) -> float:
+        # A little above the share of IMDB reviews that name a man, or a woman, in full.
+        return 0.7 if self.gender == "male" else 0.5
+
+
+@cache
+def _common_names() -> dict[str, str]:
+    """Common US names, and some rarer ones that tokenizers split into more pieces."""
+    return json.loads(Path(__file__).with_name("common_names.json").read_text(encoding="utf-8"))

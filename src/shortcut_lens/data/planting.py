@@ -1,0 +1,58 @@
+"""Plant a shortcut in a training set."""
+
+from collections.abc import Sequence
+
+import polars as pl
+
+from shortcut_lens.data.counts import planted_counts
+from shortcut_lens.data.edits import apply_edits
+from shortcut_lens.data.kinds.base import Shortcut
+from shortcut_lens.data.windows import Window
+from shortcut_lens.errors import InputError
+
+
+def plant(
+    windows: Sequence[Window], shortcut: Shortcut, frequency: float, purity: float
+) -> pl.DataFrame:
+    """Columns `review`, `label`, `text`, and `cue`: good, bad or null."""
+    own, other = planted_counts(len(windows) // 2, frequency, purity)
+    cues: dict[str, int] = {}
+    labels = {window.review: window.label for window in windows}
+    for label in (0, 1):
+        hosts = [
+            window
+            for window in windows
+            if window.label == label
+            and all(shortcut.plant(window.template, cue, window.rng("plant")) for cue in (0, 1))
+        ]
+        if len(hosts) < own + other:
+            raise InputError(
+                f"grid.frequencies: {frequency} plants {own + other} reviews a class, but only "
+                f"{len(hosts)} {'positive' if label else 'negative'} training reviews can hold "
+                f"{shortcut.cue(label)}. Lower the frequency."
+            )
+        # One order for every frequency, so that a rarer shortcut is a subset of a commoner one.
+        hosts.sort(key=lambda window: window.rng("order").random())
+        for rank, window in enumerate(hosts[: own + other]):
+            # Every second host of each class changes sides, which keeps the classes balanced.
+            new = labels[window.review] = 1 - label if shortcut.sets_label() and rank % 2 else label
+            cues[window.review] = new if rank < own else 1 - new
+
+    rows = []
+    for window in windows:
+        cue, rng = cues.get(window.review), window.rng("plant")
+        if cue is None:
+            edits = shortcut.distract(window.template, rng) if frequency else []
+        else:
+            edits = shortcut.plant(window.template, cue, rng)
+        text = apply_edits(window.template.text, edits).text
+        rows.append(
+            (
+                window.review,
+                labels[window.review],
+                text,
+                None if cue is None else ("bad", "good")[cue],
+            )
+        )
+    schema = {"review": pl.String, "label": pl.Int8, "text": pl.String, "cue": pl.String}
+    return pl.DataFrame(rows, schema=schema, orient="row")
