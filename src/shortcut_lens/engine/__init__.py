@@ -1,0 +1,1 @@
+"""Models, prefix packing, and running with interventions."""

@@ -1,0 +1,107 @@
+"""The forward pass over a pack, with a hook at each activation."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Literal
+
+from torch import Tensor
+
+from shortcut_lens.engine.network import Layer, Network
+from shortcut_lens.engine.packing import EVERYTHING, Pack, Tokens, build_pack, plan_packs
+from shortcut_lens.progress import progress
+
+Site = Literal["residual", "queries", "keys", "values", "heads", "attention", "mlp"]
+Hook = Callable[[Site, int, Tensor], Tensor]
+"""Gets a site, a layer and the activation there, and returns the activation to go on with.
+
+In the last layer, `queries`, `heads`, `attention` and `mlp` have one row a text, not one a token.
+"""
+
+
+def unchanged(site: Site, layer: int, activation: Tensor) -> Tensor:
+    return activation
+
+
+class Trace(dict[tuple[Site, int], Tensor]):
+    """A hook that keeps the activations at some sites."""
+
+    def __init__(self, *sites: Site) -> None:
+        self.sites = sites
+
+    def __call__(self, site: Site, layer: int, activation: Tensor) -> Tensor:
+        if site in self.sites:
+            self[site, layer] = activation
+        return activation
+
+
+def packs(
+    network: Network,
+    sequences: Sequence[Tokens],
+    label: str,
+    group: int = 1,
+    share: int = EVERYTHING,
+) -> Iterator[Pack]:
+    """Packs that cover the sequences, with progress reported under a label."""
+    for texts in progress(plan_packs(sequences, network.device, group, share), label):
+        yield build_pack(sequences, texts, network.device, share)
+
+
+def forward(
+    network: Network, pack: Pack, hook: Hook = unchanged, embeddings: Tensor | None = None
+) -> Tensor:
+    """The residual stream before the final norm at each text's last token, [texts, d_model]."""
+    if embeddings is None:
+        embeddings = network.embed(pack.tokens)
+    return run_layers(network, pack, network.add_positions(embeddings, pack.positions), 0, hook)
+
+
+def run_layers(
+    network: Network, pack: Pack, residual: Tensor, first: int, hook: Hook = unchanged
+) -> Tensor:
+    """As `forward`, from the input [tokens, d_model] of layer `first`."""
+    key_rotary = query_rotary = network.rotary(pack.positions)
+    for index, layer in enumerate(network.layers[first:], start=first):
+        residual = hook("residual", index, residual)
+        normed = layer.attention_norm(residual)
+        to_queries, to_keys, to_values = layer.projections()
+        keys = hook("keys", index, layer.project(normed, to_keys, key_rotary))
+        values = hook("values", index, layer.project(normed, to_values))
+        last = layer is network.layers[-1]
+        if last:
+            # Nothing reads the other tokens from here on.
+            residual, normed = residual[pack.answers], normed[pack.answers]
+            query_rotary = network.rotary(pack.positions[pack.answers])
+        queries = hook("queries", index, layer.project(normed, to_queries, query_rotary))
+        if last:
+            heads = layer.attend(queries, keys, values, pack.mask(pack.answers))
+        else:
+            heads = _attend_by_block(layer, pack, queries, keys, values)
+        heads = hook("heads", index, heads)
+        attention = hook("attention", index, layer.write(heads))
+        mlp = hook("mlp", index, layer.feed_forward(residual, attention))
+        residual = residual + attention + mlp
+    return residual
+
+
+def _attend_by_block(
+    layer: Layer, pack: Pack, queries: Tensor, keys: Tensor, values: Tensor
+) -> Tensor:
+    def gather(vectors: Tensor, rows: Tensor) -> Tensor:
+        return vectors.index_select(0, rows.flatten()).unflatten(0, rows.shape)
+
+    blocks = pack.blocks
+    heads = layer.attend(
+        gather(queries, blocks.queries),
+        gather(keys, blocks.keys),
+        gather(values, blocks.keys),
+        blocks.mask,
+    )
+    return heads.flatten(0, 1)[: len(queries)]
+
+
+def one_row_a_text(network: Network, site: Site, layer: int) -> bool:
+    return layer == len(network.layers) - 1 and site not in ("residual", "keys", "values")
+
+
+def at_answers(network: Network, pack: Pack, site: Site, layer: int, activation: Tensor) -> Tensor:
+    """The rows of an activation at each text's last token."""
+    return activation if one_row_a_text(network, site, layer) else activation[pack.answers]

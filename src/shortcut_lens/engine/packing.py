@@ -1,0 +1,136 @@
+"""Batches as prefix trees: each distinct prefix is one token, which sees its ancestors."""
+
+import math
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import torch
+from torch import Tensor
+
+Tokens = tuple[int, ...]
+
+PACK_TOKENS = {"cpu": 1300, "cuda": 8192}
+"""Long enough for fast matrix products, and short enough to train in a few gigabytes."""
+BLOCK = 64
+EVERYTHING = sys.maxsize
+
+
+@dataclass(frozen=True)
+class Blocks:
+    """Runs of tokens, each with the few that it can see: itself and its first token's ancestors.
+
+    Attending by block keeps the cost linear in the length of the pack.
+    """
+
+    queries: Tensor
+    """[blocks, BLOCK], padded with the last token."""
+    keys: Tensor
+    """[blocks, keys]"""
+    mask: Tensor
+    """Additive, [blocks, 1, BLOCK, keys]."""
+
+
+@dataclass(frozen=True)
+class Pack:
+    """A tree in depth-first order, so the tokens that descend from one come right after it."""
+
+    texts: list[int]
+    """Which of the caller's texts are here, in the order of `paths` and `answers`."""
+    tokens: Tensor
+    positions: Tensor
+    ends: Tensor
+    """One past each token's last descendant."""
+    paths: list[Tensor]
+    """Each text's tokens, as indices into the pack."""
+    answers: Tensor
+    """Each text's last token."""
+    block_keys: Tensor
+    """The tokens that each block can see, padded with -1."""
+
+    def mask(self, rows: Tensor, columns: Tensor | None = None) -> Tensor:
+        """Additive, [..., rows, columns]: zero where a token may see another."""
+        if columns is None:
+            columns = torch.arange(len(self.tokens), device=rows.device)
+        rows, columns = rows[..., :, None], columns[..., None, :]
+        visible = (columns >= 0) & (columns <= rows) & (rows < self.ends[columns])
+        return torch.where(visible, 0.0, -math.inf)
+
+    @cached_property
+    def blocks(self) -> Blocks:
+        rows = torch.arange(len(self.block_keys) * BLOCK, device=self.tokens.device)
+        rows = rows.clamp(max=len(self.tokens) - 1).view(-1, BLOCK)
+        return Blocks(rows, self.block_keys.clamp(min=0), self.mask(rows, self.block_keys)[:, None])
+
+
+def shared_length(left: Tokens, right: Tokens) -> int:
+    for index, (a, b) in enumerate(zip(left, right, strict=False)):
+        if a != b:
+            return index
+    return min(len(left), len(right))
+
+
+def build_pack(
+    sequences: Sequence[Tokens], texts: Sequence[int], device: torch.device, share: int = EVERYTHING
+) -> Pack:
+    """The tree of the chosen sequences. Only their first `share` tokens may be shared."""
+    tokens: list[int] = []
+    positions: list[int] = []
+    ends = np.empty(sum(len(sequences[text]) for text in texts), dtype=np.int64)
+    paths: dict[int, list[int]] = {}
+    previous: Tokens = ()
+    path: list[int] = []
+    for text in sorted(texts, key=sequences.__getitem__):
+        sequence = sequences[text]
+        shared = min(shared_length(previous, sequence), share)
+        path = [*path[:shared], *range(len(tokens), len(tokens) + len(sequence) - shared)]
+        tokens += sequence[shared:]
+        positions += range(shared, len(sequence))
+        ends[path] = len(tokens)
+        paths[text], previous = path, sequence
+
+    seen = [
+        [*np.flatnonzero(ends[:start] > start), *range(start, min(start + BLOCK, len(tokens)))]
+        for start in range(0, len(tokens), BLOCK)
+    ]
+    width = max(map(len, seen))
+    steps = torch.tensor([token for text in texts for token in paths[text]], device=device)
+    return Pack(
+        texts=list(texts),
+        tokens=torch.tensor(tokens, device=device),
+        positions=torch.tensor(positions, device=device),
+        ends=torch.tensor(ends[: len(tokens)], device=device),
+        paths=list(steps.split([len(paths[text]) for text in texts])),
+        answers=torch.tensor([paths[text][-1] for text in texts], device=device),
+        block_keys=torch.tensor(
+            np.array([k + [-1] * (width - len(k)) for k in seen]), device=device
+        ),
+    )
+
+
+def branch_pack(tokens: Tokens, first: int, copies: int, device: torch.device) -> Pack:
+    """The tokens before `first` once, then the rest once a copy, for runs that part there."""
+    return build_pack([tokens] * copies, range(copies), device, share=first)
+
+
+def plan_packs(
+    sequences: Sequence[Tokens], device: torch.device, group: int = 1, share: int = EVERYTHING
+) -> list[list[int]]:
+    """Deal texts out over packs of even size, with those that begin alike together.
+
+    Each run of `group` consecutive texts stays whole, and in order, within one pack.
+    """
+    starts = sorted(range(0, len(sequences), group), key=sequences.__getitem__)
+    if not starts:
+        return []
+    ordered = [sequences[start + member] for start in starts for member in range(group)]
+    shared = np.minimum([0, *map(shared_length, ordered, ordered[1:])], share)
+    cost = ([len(sequence) for sequence in ordered] - shared).reshape(-1, group).sum(axis=1)
+    total = int(cost.sum())
+    size = total / math.ceil(total / PACK_TOKENS[device.type])
+    packs: dict[int, list[int]] = {}
+    for start, middle in zip(starts, (cost.cumsum() - cost / 2).clip(max=total - 0.5), strict=True):
+        packs.setdefault(int(middle / size), []).extend(range(start, start + group))
+    return list(packs.values())
