@@ -1,0 +1,1 @@
+"""Attribution methods: one module each, found by its name."""

@@ -1,0 +1,14 @@
+"""The length of the gradient at each token's embedding. It has no sign."""
+
+from collections.abc import Sequence
+
+from shortcut_lens.attribution.explain import Explanation, Target
+from shortcut_lens.attribution.gradients import by_gradient
+from shortcut_lens.engine.classifier import Classifier
+from shortcut_lens.engine.prompts import Encoded
+
+
+def attribute(
+    classifier: Classifier, texts: Sequence[Encoded], target: Target
+) -> list[Explanation]:
+    return by_gradient(classifier, texts, target, lambda gradients, _: gradients.norm(dim=-1))

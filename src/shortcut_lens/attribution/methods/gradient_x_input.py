@@ -1,0 +1,14 @@
+"""The gradient at each token's embedding, times that embedding."""
+
+from collections.abc import Sequence
+
+from shortcut_lens.attribution.explain import Explanation, Target
+from shortcut_lens.attribution.gradients import by_gradient, times_input
+from shortcut_lens.engine.classifier import Classifier
+from shortcut_lens.engine.prompts import Encoded
+
+
+def attribute(
+    classifier: Classifier, texts: Sequence[Encoded], target: Target
+) -> list[Explanation]:
+    return by_gradient(classifier, texts, target, times_input)

@@ -1,0 +1,50 @@
+"""Relay: HTA's reading of the heads, carried back through every layer.
+
+HTA credits a token with what heads at the answer take from it and write straight to the logits.
+Relay holds the same things fixed, the attention patterns and the norms' scales, and lets the
+gradient run. What a token passes on through later MLPs, or through a full stop that a later head
+reads, then comes back to it. Its score is gradient times residual stream, averaged over layers.
+"""
+
+from collections.abc import Sequence
+from contextlib import ExitStack
+from typing import Any
+
+from torch import Tensor
+
+from shortcut_lens.attribution.explain import Explanation, Target
+from shortcut_lens.attribution.gradients import by_gradient, times_input
+from shortcut_lens.engine.classifier import Classifier
+from shortcut_lens.engine.forward import Site, Trace, forward
+from shortcut_lens.engine.network import Network
+from shortcut_lens.engine.packing import Pack
+from shortcut_lens.engine.prompts import Encoded
+
+
+def attribute(
+    classifier: Classifier, texts: Sequence[Encoded], target: Target
+) -> list[Explanation]:
+    network = classifier.network
+
+    def hold_scale(norm: Any, inputs: tuple[Tensor], output: Tensor) -> Tensor:
+        scale, bias = network.norm_scale(norm, inputs[0]), getattr(norm, "bias", 0)
+        return (output - bias) * (scale / scale.detach()) + bias
+
+    norms = [norm for layer in network.layers for norm in (layer.attention_norm, layer.mlp_norm)]
+    with ExitStack() as hooks:
+        for norm in [*norms, network.final_norm]:
+            hooks.enter_context(norm.register_forward_hook(hold_scale))
+        return by_gradient(classifier, texts, target, times_input, _with_patterns_held)
+
+
+def _with_patterns_held(
+    network: Network, pack: Pack, embeddings: Tensor
+) -> tuple[Tensor, list[Tensor]]:
+    trace = Trace("residual")
+
+    def hold(site: Site, layer: int, activation: Tensor) -> Tensor:
+        return (
+            activation.detach() if site in ("queries", "keys") else trace(site, layer, activation)
+        )
+
+    return forward(network, pack, hold, embeddings), list(trace.values())

@@ -1,0 +1,1 @@
+"""Path patching and ablation."""

@@ -1,0 +1,1 @@
+"""Metrics and intervals. Nothing here touches a model."""
