@@ -1,0 +1,27 @@
+"""The shortcut-lens command. Each subcommand imports its libraries only when it runs."""
+
+import argparse
+import sys
+from collections.abc import Sequence
+
+from shortcut_lens.cli import cache, explain, run
+from shortcut_lens.errors import InputError
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    parser = argparse.ArgumentParser(
+        prog="shortcut-lens",
+        description="Plant, find, explain and remove shortcuts in transformer text classifiers.",
+    )
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    for command in (run, explain, cache):
+        command.add_parser(commands)
+    options, others = parser.parse_known_args(arguments)
+    if others and options.execute is not run.execute:
+        parser.error(f"unrecognized arguments: {' '.join(others)}")
+    options.snakemake_options = others
+    try:
+        return int(options.execute(options))
+    except (InputError, OSError) as error:
+        print(f"error: {error}", file=sys.stderr)
+        return 1
