@@ -1,0 +1,35 @@
+# Plant shortcuts in a classifier, then find, explain and remove them. See README.md.
+
+import sys
+from pathlib import Path
+
+# A checkout's own library comes before any installed one.
+PROJECT = Path(workflow.basedir)
+sys.path[:0] = [str(PROJECT / "src"), str(PROJECT / "rules")]
+
+
+configfile: PROJECT / "workflow_config.yaml"
+
+
+include: "rules/common.smk"
+include: "rules/data.smk"
+include: "rules/training.smk"
+include: "rules/mechanism.smk"
+include: "rules/attribution.smk"
+include: "rules/report.smk"
+
+
+rule all:
+    default_target: True
+    input:
+        rules.report.output.report,
+        rules.check_engine.output.check,
+
+
+onstart:
+    prepare_study()
+
+
+onsuccess:
+    if (page := Path(RESULTS, "report.html")).exists():
+        print(f"Report: {page.absolute()}", file=sys.stderr)

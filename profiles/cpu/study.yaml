@@ -1,0 +1,36 @@
+# GPT-2 small overnight on two cores: a smaller corpus with the paper's planted counts.
+study: cpu
+focus_frequency: 0.018
+
+reviews: { source: packaged, train_size: 4000, validation_size: 600, test_size: 2000 }
+names: { pipeline: rules, shards: 2 }
+
+grid:
+  - shortcuts: [freeman-sandler]
+    frequencies: [0.0018, 0.006, 0.018, 0.062] # about 7, 24, 72 and 248 reviews an actor
+  - shortcuts: [freeman-sandler]
+    frequencies: [0.018]
+    methods: [relay, lime, ig, occlusion, gradient_norm, gradient_x_input]
+  - shortcuts: [streep-stewart]
+    frequencies: [0.018]
+  - shortcuts: [freeman-sandler]
+    frequencies: [0.018]
+    purities: [0.8]
+  - shortcuts: [freeman-sandler]
+    frequencies: [0]
+
+training:
+  epochs: 1
+  batch_size: 16
+  learning_rate: 1.0e-4
+  warmup: 0.1
+  loss: labels
+  freeze_embeddings: true
+
+patching: { pairs: 100, via_pairs: 20, faithfulness_pairs: 200 }
+ablation: { reviews: 200, random_draws: 3 }
+attribution:
+  methods: [hta]
+  pairs: 30
+  plain_reviews: 20
+  lime: { samples: 300 }

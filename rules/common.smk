@@ -1,0 +1,134 @@
+# The validated study, its runs, and what several stages need to know of them.
+
+import yaml
+from caching import StudyCache, plain_errors, run_script
+from cluster import Cluster
+from snakemake.logging import logger
+
+from shortcut_lens.attribution.settings import method_module
+from shortcut_lens.data.kinds.base import kind_module
+from shortcut_lens.study.config import load_study
+from shortcut_lens.study.grid import cpu_hours, list_runs
+from shortcut_lens.study.placement import resolve_device
+from shortcut_lens.study.sources import local_folder, pin, short_name
+
+with plain_errors():
+    STUDY = load_study(config)
+RUNS = list_runs(STUDY)
+CHECKED_RUN = next(iter(RUNS))
+RESULTS = f"results/{STUDY.study}"
+MODEL = short_name(STUDY.model)
+MODELS = {short_name(source): source for source in [STUDY.model, *STUDY.few_shot.models]}
+FEW_SHOT_MODELS = [short_name(source) for source in STUDY.few_shot.models]
+CLUSTER = Cluster(workflow, wants_gpu=STUDY.device != "cpu")
+DEVICE = resolve_device(STUDY.device, CLUSTER.gpus)
+CACHE = StudyCache(workflow, receipts=f"{RESULTS}/provenance")
+ENVIRONMENT = str(PROJECT / "envs/study.yaml")
+TAGGER_ENVIRONMENT = None
+if STUDY.names.environment and STUDY.names.pipeline != "rules":
+    own = Path(STUDY.names.environment)
+    TAGGER_ENVIRONMENT = str(own if own.exists() else PROJECT / own)
+TEMPLATES = expand(f"{RESULTS}/data/templates/{{shard}}.parquet", shard=range(STUDY.names.shards))
+TOKENIZER = f"{RESULTS}/models/{MODEL}/tokenizer.json"
+LONG_STUDY_HOURS = 24
+
+
+pathvars:
+    results=RESULTS,
+    logs=f"{RESULTS}/logs",
+
+
+wildcard_constraints:
+    run="[^/]+",
+    model="[^/]+",
+    method=r"\w+",
+    seed=r"\d+",
+    shard=r"\d+",
+
+
+def settings(group, *names):
+    """Some of a group's settings, or all, as a param."""
+    return group.model_dump(mode="json", include=set(names) or None)
+
+
+def folder_input(source):
+    return [str(folder)] if (folder := local_folder(source)) else []
+
+
+def hub_commit(source, kind):
+    with plain_errors():
+        return pin(source, kind)
+
+
+def corpus_params(shortcut_and_seed):
+    """What a job needs to cut the reviews into one shortcut's windows."""
+
+    def shortcut(wildcards):
+        return STUDY.shortcuts[shortcut_and_seed(wildcards)[0]]
+
+    return {
+        "shortcut": lambda wildcards: settings(shortcut(wildcards)),
+        "imports": lambda wildcards: [kind_module(shortcut(wildcards).kind)],
+        "window": lambda wildcards: {
+            "seed": int(shortcut_and_seed(wildcards)[1]),
+            **settings(STUDY.reviews, "sentences", "max_tokens"),
+        },
+    }
+
+
+def run_inputs(wildcards):
+    return run_files(wildcards.run)
+
+
+def run_files(name):
+    """A run's model and its held-out reviews."""
+    run = RUNS[name]
+    return {
+        "model": f"{RESULTS}/runs/{run.name}/model",
+        "variants": f"{RESULTS}/data/variants/{run.shortcut}_s{run.seed}.parquet",
+    }
+
+
+def of_each_run(file):
+    return [f"{RESULTS}/runs/{run}/{file}.parquet" for run in RUNS]
+
+
+def score_files(run):
+    return [f"{RESULTS}/runs/{run.name}/scores/{method}.parquet" for method in run.methods]
+
+
+def table_files(*names):
+    return {name: f"{RESULTS}/tables/{name}.parquet" for name in names}
+
+
+def describe_run(run):
+    shortcut = STUDY.shortcuts[run.shortcut]
+    return {
+        "run": run.name,
+        "shortcut": run.shortcut,
+        "kind": shortcut.kind,
+        "actor_pair": f"{shortcut.cue(1)} / {shortcut.cue(0)}",
+        "good_cue": shortcut.cue(1),
+        "bad_cue": shortcut.cue(0),
+        "frequency": run.frequency,
+        "purity": run.purity,
+        "seed": run.seed,
+    }
+
+
+def prepare_study():
+    """Before the first job: build what jobs run in, and record the resolved configuration."""
+    CACHE.build_environments()
+    # Should a job fail, no table or figure of the old settings is left to be mistaken for new.
+    CACHE.withdraw(["tabulate_runs", "tabulate_scores", "check_engine", "figures", "report"])
+    resolved = Path(RESULTS, "provenance/config.yaml")
+    resolved.parent.mkdir(parents=True, exist_ok=True)
+    resolved.write_text(yaml.safe_dump(settings(STUDY) | {"device": DEVICE}, sort_keys=False))
+
+
+if workflow.is_main_process and DEVICE == "cpu" and cpu_hours(STUDY) > LONG_STUDY_HOURS:
+    logger.warning(
+        f"There is no GPU to use. From scratch, the {len(RUNS)} runs of the study '{STUDY.study}' "
+        f"take about {cpu_hours(STUDY) / 24:.0f} days on two cores. For a smaller study, use "
+        "--profile profiles/demo (10 minutes) or --profile profiles/cpu (overnight)."
+    )

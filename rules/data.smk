@@ -1,0 +1,115 @@
+# From the source's reviews to each run's training set and held-out variants.
+
+
+rule fetch_reviews:
+    input:
+        folder=[] if STUDY.reviews.source == "packaged" else folder_input(STUDY.reviews.source),
+    output:
+        reviews="<results>/data/reviews.parquet",
+    log:
+        "<logs>/fetch_reviews.log",
+    localrule: True
+    conda:
+        ENVIRONMENT
+    resources:
+        **CLUSTER.cpu_job(gigabytes=2, minutes=20),
+    params:
+        hub=lambda _: STUDY.reviews.source != "packaged"
+        and hub_commit(STUDY.reviews.source, "dataset"),
+    shell:
+        run_script("fetch_reviews")
+
+
+rule fetch_model:
+    input:
+        folder=lambda wildcards: folder_input(MODELS[wildcards.model]),
+    output:
+        model=directory("<results>/models/{model}/checkpoint"),
+        tokenizer="<results>/models/{model}/tokenizer.json",
+    log:
+        "<logs>/fetch_model/{model}.log",
+    localrule: True
+    conda:
+        ENVIRONMENT
+    resources:
+        **CLUSTER.cpu_job(gigabytes=4, minutes=30),
+    params:
+        hub=lambda wildcards: hub_commit(MODELS[wildcards.model], "model"),
+    shell:
+        run_script("fetch_model")
+
+
+rule split_reviews:
+    input:
+        reviews=rules.fetch_reviews.output.reviews,
+    output:
+        splits="<results>/data/splits.parquet",
+    log:
+        "<logs>/split_reviews.log",
+    localrule: True
+    conda:
+        ENVIRONMENT
+    resources:
+        **CLUSTER.cpu_job(gigabytes=1, minutes=5),
+    params:
+        sizes=settings(STUDY.reviews, "train_size", "validation_size", "test_size"),
+    shell:
+        run_script("split_reviews")
+
+
+rule tag_names:
+    input:
+        splits=rules.split_reviews.output.splits,
+    output:
+        templates="<results>/data/templates/{shard}.parquet",
+    log:
+        "<logs>/tag_names/{shard}.log",
+    conda:
+        ENVIRONMENT
+    resources:
+        **CLUSTER.cpu_job(gigabytes=6, minutes=60),
+    params:
+        **settings(STUDY.names, "pipeline", "shards"),
+        environment=TAGGER_ENVIRONMENT,
+    shell:
+        run_script("tag_names")
+
+
+rule make_variants:
+    input:
+        templates=TEMPLATES,
+        tokenizer=TOKENIZER,
+    output:
+        variants="<results>/data/variants/{shortcut}_s{seed}.parquet",
+    log:
+        "<logs>/make_variants/{shortcut}_s{seed}.log",
+    localrule: True
+    conda:
+        ENVIRONMENT
+    resources:
+        **CLUSTER.cpu_job(gigabytes=2, minutes=10),
+    params:
+        **corpus_params(lambda wildcards: (wildcards.shortcut, wildcards.seed)),
+    shell:
+        run_script("make_variants")
+
+
+rule plant:
+    input:
+        templates=TEMPLATES,
+        tokenizer=TOKENIZER,
+    output:
+        reviews="<results>/runs/{run}/train.parquet",
+    log:
+        "<logs>/plant/{run}.log",
+    localrule: True
+    conda:
+        ENVIRONMENT
+    resources:
+        **CLUSTER.cpu_job(gigabytes=2, minutes=10),
+    params:
+        **corpus_params(lambda wildcards: (RUNS[wildcards.run].shortcut, RUNS[wildcards.run].seed)),
+        frequency=lambda wildcards: RUNS[wildcards.run].frequency,
+        purity=lambda wildcards: RUNS[wildcards.run].purity,
+    shell:
+        run_script("plant")

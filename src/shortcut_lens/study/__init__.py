@@ -1,0 +1,1 @@
+"""A study's configuration, its grid of runs, and its tables."""

@@ -1,0 +1,222 @@
+"""A study's configuration, checked before any job starts."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    SerializeAsAny,
+    StringConstraints,
+    ValidationError,
+    model_validator,
+)
+
+from shortcut_lens.attribution.settings import HtaOptions, IgOptions, LimeOptions, method_names
+from shortcut_lens.data.counts import planted_counts
+from shortcut_lens.data.kinds.base import Shortcut, load_shortcut
+from shortcut_lens.engine.prompts import Prompt
+from shortcut_lens.errors import InputError
+from shortcut_lens.settings import Settings
+from shortcut_lens.study.sources import short_name
+from shortcut_lens.training.settings import TrainingSettings
+
+IMDB_TRAIN_SIZE = 25_000
+
+
+def _known_method(method: str) -> str:
+    if method not in method_names():
+        raise ValueError(f"must be one of {', '.join(method_names())}")
+    return method
+
+
+def _as_shortcut(value: Any) -> Any:
+    return load_shortcut(value) if isinstance(value, Mapping) else value
+
+
+Name = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]*$")]
+Size = Annotated[int, Field(ge=4, multiple_of=2)]
+Method = Annotated[str, AfterValidator(_known_method)]
+Category = Literal["bad_on_positive", "good_on_negative"]
+
+
+class Reviews(Settings):
+    """Where the reviews come from, and how much of each a model sees."""
+
+    source: str
+    """`packaged`, a hub dataset (`name` or `name@revision`), or a folder in IMDB's layout."""
+    train_size: Size | None
+    """Training reviews, before those that already have a cue are dropped. `null` takes all."""
+    validation_size: Size
+    """Reviews on which Label Heads are chosen."""
+    test_size: Size
+    """Reviews on which everything is reported."""
+    sentences: PositiveInt
+    """Sentences in the window that is cut from each review."""
+    max_tokens: PositiveInt
+    """Windows are cut to this many tokens before a cue is planted."""
+
+
+class Names(Settings):
+    """How people are found in reviews."""
+
+    pipeline: str
+    """`rules`, which needs no download, or a spaCy pipeline such as `en_core_web_trf`."""
+    environment: str | None
+    """A conda file that provides the pipeline, or `null` if it is installed. Unused by `rules`."""
+    shards: PositiveInt
+    """Jobs that tagging is split into."""
+
+
+class Block(Settings):
+    """One run for each shortcut, frequency, purity and seed."""
+
+    shortcuts: list[Name] = Field(min_length=1)
+    """Keys of `shortcuts`."""
+    frequencies: list[Annotated[float, Field(ge=0, le=0.5)]] = Field(min_length=1)
+    """The share of training reviews that each of the two cues enters. 0 is a clean control."""
+    purities: list[Annotated[float, Field(ge=0, le=1)]] = Field(default=[1.0], min_length=1)
+    """The share of a cue's reviews that are of its own class."""
+    methods: list[Method] | None = Field(default=None, min_length=1)
+    """Attribution methods for these runs, in place of `attribution.methods`."""
+
+
+class Patching(Settings):
+    """Path patching."""
+
+    pairs: Annotated[int, Field(ge=2)]
+    """Pairs for patching to the output, for each category, on validation and again on test data."""
+    label_heads: PositiveInt
+    """How many heads count as Label Heads."""
+    modes: list[Literal["through_mlps", "residual"]] = Field(min_length=1)
+    """Whether MLPs respond to a patch or are frozen. The first mode chooses the Label Heads."""
+    via_pairs: Annotated[int, Field(ge=2)]
+    """Pairs for patching through the Label Heads' values and keys, for each category."""
+    faithfulness_pairs: Annotated[int, Field(ge=2)]
+    """Pairs of each class for the faithfulness test."""
+
+
+class Ablation(Settings):
+    """Head ablation."""
+
+    reviews: Annotated[int, Field(ge=2)] | None
+    """Test reviews of each class that can hold a cue. `null` takes all."""
+    random_draws: PositiveInt
+    """Sets of random heads in the control."""
+
+
+class Attribution(Settings):
+    """Token attribution and shortcut detection."""
+
+    methods: list[Method] = Field(min_length=1)
+    """The methods to compare."""
+    categories: list[Category] = Field(min_length=1)
+    """Which cue, on which class, the methods are asked to detect."""
+    pairs: Annotated[int, Field(ge=2)]
+    """Test reviews for each category, each explained with the cue and with a neutral stand-in."""
+    plain_reviews: NonNegativeInt
+    """Test reviews with nothing planted, for Table 4, the examples and the deletion test."""
+    hta: HtaOptions = HtaOptions()
+    ig: IgOptions = IgOptions()
+    lime: LimeOptions = LimeOptions()
+
+
+class FewShot(Settings):
+    """A shortcut in a prompt's demonstrations, with no fine-tuning."""
+
+    models: list[str]
+    """Models to compare, written as `model` is. Empty skips the experiment."""
+    shortcut: Name
+    """The key of `shortcuts` whose Bad cue marks the negative demonstrations."""
+    shots: PositiveInt
+    """Demonstrations of each class."""
+    prompts: Annotated[int, Field(ge=2)]
+    """Draws of demonstrations."""
+    reviews: PositiveInt
+    """Positive test reviews for each draw."""
+
+
+class Study(Settings):
+    """The top level of `workflow_config.yaml`."""
+
+    study: Name
+    """Results go to `results/<study>`."""
+    model: str
+    """A GPT-2, Pythia or Llama model: a hub `name`, `name@revision`, or a folder."""
+    device: Literal["auto", "cpu", "cuda"]
+    """`auto` takes a GPU if this machine has one or the cluster profile asks for one."""
+    precision: Literal["auto", "float32", "bfloat16"]
+    """For training; analyses use float32. `auto` is bfloat16 on GPUs that have it."""
+    seeds: list[NonNegativeInt] = Field(min_length=1)
+    """Each run is repeated for each seed, which draws windows, planted reviews and batches."""
+    focus_frequency: PositiveFloat
+    """The report's detailed figures show the runs whose frequency is nearest to this."""
+    save_every_seconds: NonNegativeInt
+    """How often training saves the state that a killed job resumes from."""
+    reviews: Reviews
+    names: Names
+    shortcuts: dict[Name, SerializeAsAny[Annotated[Shortcut, BeforeValidator(_as_shortcut)]]]
+    """Shortcuts by name. Each has a `kind`, and that kind's own keys."""
+    grid: list[Block] = Field(min_length=1)
+    """The runs."""
+    prompt: Prompt = Prompt()
+    training: TrainingSettings = TrainingSettings()
+    patching: Patching
+    ablation: Ablation
+    attribution: Attribution
+    few_shot: FewShot
+
+    @model_validator(mode="after")
+    def _fits_together(self) -> Self:
+        if len(self.prompt.labels) != 2:
+            raise ValueError("prompt.labels: a study has two classes")
+        if self.few_shot.models and self.few_shot.shortcut not in self.shortcuts:
+            raise ValueError(f"few_shot.shortcut: {self.few_shot.shortcut} is not in shortcuts")
+        models = {self.model, *self.few_shot.models}
+        if len(set(map(short_name, models))) < len(models):
+            raise ValueError("few_shot.models: two models, with `model`, have the same short name")
+        for number, block in enumerate(self.grid):
+            for name in block.shortcuts:
+                if name not in self.shortcuts:
+                    raise ValueError(f"grid.{number}.shortcuts: {name} is not in shortcuts")
+                for frequency in block.frequencies:
+                    self._check_count(f"grid.{number}.frequencies", name, frequency)
+        return self
+
+    def train_size(self) -> int:
+        """At most this many: the source's own size is known only once it is loaded."""
+        return self.reviews.train_size or IMDB_TRAIN_SIZE
+
+    def _check_count(self, key: str, name: str, frequency: float) -> None:
+        per_class = self.train_size() // 2
+        planted = sum(planted_counts(per_class, frequency, 1))
+        room = int(self.shortcuts[name].capacity() * per_class)
+        if planted > room:
+            raise ValueError(
+                f"{key}: {frequency} plants {planted} reviews a class, but at most about {room} "
+                f"of {per_class} can hold {name}"
+            )
+        if frequency and not planted:
+            raise ValueError(f"{key}: {frequency} of {2 * per_class} reviews is less than one")
+
+
+def load_study(config: Mapping[str, Any]) -> Study:
+    try:
+        return Study.model_validate(config)
+    except ValidationError as error:
+        lines = [f"  {_describe(problem)}" for problem in error.errors()]
+        raise InputError("\n".join(["The configuration is not valid:", *lines])) from None
+
+
+def _describe(problem: Mapping[str, Any]) -> str:
+    key = ".".join(map(str, problem["loc"]))
+    message = problem["msg"].removeprefix("Value error, ")
+    if problem["type"] == "extra_forbidden":
+        message = "unknown key"
+    elif not isinstance(problem["input"], Mapping):
+        message += f", not {problem['input']!r}"
+    return f"{key}: {message}" if key else message

@@ -1,0 +1,56 @@
+"""The runs that a configuration stands for."""
+
+import itertools
+from dataclasses import dataclass, replace
+
+from shortcut_lens.study.config import Study
+
+TRAINING_SECONDS_A_REVIEW = 0.3
+"""GPT-2 small on two cores."""
+PASS_SECONDS_A_REVIEW = 0.1
+
+
+@dataclass(frozen=True)
+class Run:
+    shortcut: str
+    frequency: float
+    purity: float
+    seed: int
+    methods: tuple[str, ...]
+
+    @property
+    def name(self) -> str:
+        """Made of its own settings, so that changing the grid renames no other run."""
+        return f"{self.shortcut}_f{self.frequency!r}_p{self.purity!r}_s{self.seed}"
+
+
+def list_runs(study: Study) -> dict[str, Run]:
+    """A run that several blocks name is made once, with all their methods."""
+    runs: dict[str, Run] = {}
+    for block in study.grid:
+        axes = itertools.product(block.shortcuts, block.frequencies, block.purities, study.seeds)
+        for shortcut, frequency, purity, seed in axes:
+            run = Run(shortcut, frequency, purity if frequency else 1.0, seed, ())
+            methods = (
+                *runs.get(run.name, run).methods,
+                *(block.methods or study.attribution.methods),
+            )
+            runs[run.name] = replace(run, methods=tuple(dict.fromkeys(methods)))
+    return runs
+
+
+def cpu_hours(study: Study) -> float:
+    """Roughly how long training and attribution take on two cores, for GPT-2 small."""
+    attribution = study.attribution
+    passes = {
+        "lime": attribution.lime.samples * 0.7,
+        "ig": attribution.ig.steps * 2,
+        "occlusion": 40,
+    }
+    texts = 2 * attribution.pairs * len(attribution.categories) + attribution.plain_reviews
+    seconds = sum(
+        study.train_size() * study.training.epochs * TRAINING_SECONDS_A_REVIEW
+        + texts * sum(passes.get(method, 2) for method in run.methods) * PASS_SECONDS_A_REVIEW
+        for run in list_runs(study).values()
+    )
+    return seconds / 3600
