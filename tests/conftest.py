@@ -4,7 +4,7 @@ import shutil
 import pytest
 import torch
 from projects import Project
-from tiny import FAMILIES, write_dataset, write_model
+from tiny import FAMILIES, HEADED, write_dataset, write_headed, write_model
 
 from shortcut_lens.engine.classifier import Classifier
 
@@ -15,7 +15,10 @@ torch.set_num_threads(1)
 @pytest.fixture(scope="session")
 def model_folders(tmp_path_factory):
     root = tmp_path_factory.mktemp("models")
-    return {family: write_model(root / family, family) for family in FAMILIES}
+    folders = {family: write_model(root / family, family) for family in FAMILIES}
+    return folders | {
+        family: write_headed(root / family, family) for family in [*HEADED, "electra"]
+    }
 
 
 @pytest.fixture(params=FAMILIES)

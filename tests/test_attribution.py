@@ -51,16 +51,17 @@ def test_heads_mlps_embeddings_and_biases_sum_to_the_logit_difference(classifier
     network, (text,) = classifier.network, classifier.encode(TEXTS[2:3])
     pack, trace = build_pack([text.tokens], [0], network.device), Trace("residual", "mlp")
     final = forward(network, pack, trace)[0]
-    direction = classifier.label_directions()[1] - classifier.label_directions()[0]
+    direction = torch.sub(*network.unembedding[classifier.label_ids.flip(0)])
+    centres = isinstance(network.final_norm, torch.nn.LayerNorm)
+    scale = (final - centres * final.mean()).square().mean().sqrt()
     others = trace["residual", 0][-1]
     for index, layer in enumerate(network.layers):
         others = others + at_answers(network, pack, "mlp", index, trace["mlp", index])[0]
         others = others + layer.write(torch.zeros(1, network.n_heads, 8))[0]
     bias = getattr(network.final_norm, "bias", torch.zeros_like(direction)) @ direction
     (reading,) = read_heads(classifier, [text], Target(CLASSES))
-    total = (
-        reading.contributions.sum() + others @ network.through_final_norm(direction, final) + bias
-    )
+    normed = (others - centres * others.mean()) / scale * network.final_norm.weight
+    total = reading.contributions.sum() + normed @ direction + bias
     assert_close(total, lead(classifier, [text.tokens])[0], **CLOSE)
 
 

@@ -72,7 +72,7 @@ def test_a_prompt_that_ends_in_a_space_is_read_at_the_same_position(model_folder
 def test_a_long_text_loses_its_end_and_the_prompt_stays(gpt2):
     long, short = gpt2.encode(["zq " * 900 + "zq", "zq"])
     assert (long.truncated, short.truncated) == (True, False)
-    assert len(long.tokens) == gpt2.network.max_tokens
+    assert len(long.tokens) == gpt2.max_tokens
     assert long.tokens[long.own.stop :] == short.tokens[short.own.stop :]
 
 

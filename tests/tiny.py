@@ -7,6 +7,7 @@ from functools import cache
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers, processors, trainers
 
 FAMILIES = ["gpt2", "gpt_neox", "llama"]
+HEADED = ["bert", "roberta", "distilbert", "gpt2_head"]
 EOS = "<|endoftext|>"
 MEN = ["Peter Walker", "Frank Miller", "Henry Cooper", "Arthur Bailey", "Martin Hughes"]
 WOMEN = ["Alice Turner", "Helen Parker", "Laura Foster"]
@@ -69,7 +70,6 @@ def tokenizer():
 
 def write_model(folder, family):
     """Three layers of four heads, with random gains and biases so that none can be overlooked."""
-    import torch
     import transformers
 
     backend = tokenizer()
@@ -91,12 +91,55 @@ def write_model(folder, family):
     }
     config = transformers.AutoConfig.for_model(family, **common, **own[family])
     model = transformers.AutoModelForCausalLM.from_config(config)
+    _randomise(model)
+    model.save_pretrained(folder)
+    transformers.PreTrainedTokenizerFast(
+        tokenizer_object=backend, bos_token=EOS, eos_token=EOS
+    ).save_pretrained(folder)
+    return folder
+
+
+def _randomise(model):
+    import torch
+
     generator = torch.Generator().manual_seed(0)
     for name, parameter in model.named_parameters():
         is_gain = parameter.ndim == 1 and name.endswith("weight")
         parameter.data.normal_(float(is_gain), 0.2, generator=generator)
+
+
+def write_headed(folder, family):
+    """A three-class sequence classifier. Those of `electra` are opaque to the engine."""
+    import transformers
+
+    backend, special = tokenizer(), {"eos_token": EOS, "pad_token": EOS}
+    if family != "gpt2_head":
+        special = {f"{name}_token": f"[{name.upper()}]" for name in ("cls", "sep", "mask", "pad")}
+        backend.add_special_tokens(list(special.values()))
+        backend.post_processor = processors.TemplateProcessing(
+            "[CLS] $A [SEP]",
+            "[CLS] $A [SEP] [SEP] $B [SEP]"
+            if family == "roberta"
+            else "[CLS] $A [SEP] $B:1 [SEP]:1",
+            [(token, backend.token_to_id(token)) for token in ("[CLS]", "[SEP]")],
+        )
+    inputs = ["input_ids", "attention_mask", *["token_type_ids"] * (family in ("bert", "electra"))]
+    config = transformers.AutoConfig.for_model(
+        family.removesuffix("_head"),
+        vocab_size=backend.get_vocab_size(),
+        hidden_size=32,
+        num_hidden_layers=3,
+        num_attention_heads=4,
+        max_position_embeddings=200,
+        pad_token_id=1 if family == "roberta" else backend.token_to_id(special["pad_token"]),
+        id2label=dict(enumerate(["negative", "positive", "mixed"])),
+        **{"hidden_dim" if family == "distilbert" else "intermediate_size": 64},
+        **({"type_vocab_size": 1} if family == "roberta" else {}),
+    )
+    model = transformers.AutoModelForSequenceClassification.from_config(config)
+    _randomise(model)
     model.save_pretrained(folder)
     transformers.PreTrainedTokenizerFast(
-        tokenizer_object=backend, bos_token=EOS, eos_token=EOS
+        tokenizer_object=backend, model_input_names=inputs, **special
     ).save_pretrained(folder)
     return folder

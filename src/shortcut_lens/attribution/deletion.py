@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from torch import Tensor
 
 from shortcut_lens.engine.classifier import Classifier
-from shortcut_lens.engine.prompts import Encoded
+from shortcut_lens.engine.encoding import Encoded
 
 SHARES = (0.05, 0.1, 0.2)
 

@@ -17,7 +17,7 @@ from torch.nn import functional
 
 from shortcut_lens.attribution.settings import method_module, method_names
 from shortcut_lens.engine.classifier import Classifier
-from shortcut_lens.engine.prompts import Encoded
+from shortcut_lens.engine.encoding import Encoded
 from shortcut_lens.errors import InputError
 
 

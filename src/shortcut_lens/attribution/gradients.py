@@ -7,10 +7,10 @@ from torch import Tensor
 
 from shortcut_lens.attribution.explain import Explanation, Target
 from shortcut_lens.engine.classifier import Classifier
+from shortcut_lens.engine.encoding import Encoded
 from shortcut_lens.engine.forward import forward, packs
 from shortcut_lens.engine.network import Network
 from shortcut_lens.engine.packing import Pack
-from shortcut_lens.engine.prompts import Encoded
 
 Pass = Callable[[Network, Pack, Tensor], tuple[Tensor, list[Tensor]]]
 """From a pack's embeddings to its final residuals, and the activations to take gradients at."""

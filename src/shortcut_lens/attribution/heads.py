@@ -8,9 +8,9 @@ from torch import Tensor
 
 from shortcut_lens.attribution.explain import Target
 from shortcut_lens.engine.classifier import Classifier
+from shortcut_lens.engine.encoding import Encoded
 from shortcut_lens.engine.forward import Site, at_answers, forward, packs
 from shortcut_lens.engine.packing import Pack
-from shortcut_lens.engine.prompts import Encoded
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ def _read_pack(classifier: Classifier, pack: Pack, target: Target) -> Iterator[H
     network = classifier.network
     mask = pack.mask(pack.answers)
     latest: dict[Site, Tensor] = {}
-    patterns, values = [], []
+    patterns, values, sums = [], [], []
 
     def keep(site: Site, layer: int, activation: Tensor) -> Tensor:
         latest[site] = activation
@@ -45,17 +45,43 @@ def _read_pack(classifier: Classifier, pack: Pack, target: Target) -> Iterator[H
             queries = at_answers(network, pack, site, layer, activation)
             patterns.append(network.layers[layer].pattern(queries, latest["keys"], mask))
             values.append(latest["values"])
+        elif site == "attention":
+            sums.append(
+                (
+                    latest["residual"][pack.answers],
+                    at_answers(network, pack, site, layer, activation),
+                )
+            )
         return activation
 
     final = forward(network, pack, keep)
     logits = classifier.read_out(final)
-    directions = target.weights(logits) @ classifier.label_directions()
-    directions = network.through_final_norm(directions, final)  # [texts, d_model]
+    directions = _directions(classifier, final, target.weights(logits), sums)
     contributions = []
-    for layer, pattern, value in zip(network.layers, patterns, values, strict=True):
-        in_head = torch.einsum("hdm,nm->hnd", layer.output_weight(), directions)
+    for layer, pattern, value, direction in zip(
+        network.layers, patterns, values, directions, strict=True
+    ):
+        in_head = torch.einsum("hdm,nm->hnd", layer.output_weight(), direction)
         contributions.append(pattern * (in_head @ value.permute(1, 2, 0)))  # [heads, texts, tokens]
 
     attention, parts = torch.stack(patterns), torch.stack(contributions)
     for row, (text, path) in enumerate(zip(pack.texts, pack.paths, strict=True)):
         yield HeadReading(text, logits[row], attention[:, :, row, path], parts[:, :, row, path])
+
+
+@torch.enable_grad()
+def _directions(
+    classifier: Classifier, final: Tensor, weights: Tensor, sums: Sequence[tuple[Tensor, Tensor]]
+) -> list[Tensor]:
+    """For each layer, how what it writes at the answer reads in the target, [texts, d_model].
+
+    This is the direct path, with the norms' scales held so that the parts of the stream add up.
+    """
+    network, directions = classifier.network, []
+    with network.norm_scales_held():
+        final = final.detach().requires_grad_()
+        (direction,) = torch.autograd.grad(classifier.read_out(final), final, weights)
+        for layer, (residual, attention) in zip(network.layers[::-1], sums[::-1], strict=True):
+            direction = layer.pull_back(direction, residual, attention)
+            directions.append(direction)
+    return directions[::-1]

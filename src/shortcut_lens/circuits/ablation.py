@@ -21,7 +21,7 @@ def ablated_logits(
 ) -> Tensor:
     """Label logits [ablations, sequences, classes]. Layers below every ablated head run once."""
     network = classifier.network
-    shape = (len(ablations), len(sequences), len(classifier.label_ids))
+    shape = (len(ablations), len(sequences), len(classifier.labels))
     logits = torch.empty(shape, device=network.device)
     for pack in packs(network, sequences, "ablating packs"):
         trace = Trace("residual")

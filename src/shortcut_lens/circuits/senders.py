@@ -56,6 +56,9 @@ def changes(
     Yields it after that layer, and then after each later one, computing only as far as asked.
     """
 
+    if network.bidirectional and mode == "residual":
+        raise InputError("An encoder has norms between its blocks, so its mode is through_mlps.")
+
     def respond(index: int, change: Tensor) -> Tensor:
         if mode == "residual":
             return change

@@ -15,7 +15,8 @@ from shortcut_lens.circuits.senders import SITES, Mode, Pair, Rows, changes, che
 from shortcut_lens.engine.classifier import Classifier
 from shortcut_lens.engine.forward import Site, Trace, forward, one_row_a_text, run_layers
 from shortcut_lens.engine.network import Head
-from shortcut_lens.engine.packing import branch_pack, build_pack, shared_length
+from shortcut_lens.engine.packing import shared_length
+from shortcut_lens.errors import InputError
 from shortcut_lens.progress import progress
 
 Via = Literal["keys", "values"]
@@ -34,7 +35,7 @@ def patch_via_heads(
     """The change in each label logit, [pairs, senders, classes], for each route and mode."""
     check_aligned(pairs)
     network = classifier.network
-    shape = (len(pairs), len(network.layers), network.n_heads + 1, len(classifier.label_ids))
+    shape = (len(pairs), len(network.layers), network.n_heads + 1, len(classifier.labels))
     effects = {
         (via, mode): torch.zeros(shape, device=network.device) for via in vias for mode in modes
     }
@@ -73,13 +74,17 @@ class _PairRun:
 
     def __init__(self, classifier: Classifier, pair: Pair, receivers: Sequence[Head]) -> None:
         self.classifier, self.network = classifier, classifier.network
+        if self.network.bidirectional:
+            raise InputError(
+                "Patching through keys or values needs a decoder; patch to the output."
+            )
         self.receivers: dict[int, list[int]] = {}
         for layer, head in sorted(set(receivers)):
             self.receivers.setdefault(layer, []).append(head)
         self.tokens = pair[0]
         self.first = min(shared_length(*pair), len(self.tokens) - 1)
 
-        self.pack = build_pack(pair, [0, 1], self.network.device)
+        self.pack = self.network.pack(pair, [0, 1])
         self.trace = Trace(*SITES, "queries", "keys", "values")
         self.logits, self.donor_logits = classifier.read_out(
             forward(self.network, self.pack, self.trace)
@@ -126,7 +131,9 @@ class _PairRun:
                 activation[self.first :, self.receivers[layer]] = patches[site, layer].flatten(0, 1)
             return activation
 
-        pack = branch_pack(self.tokens, self.first, len(residual), self.network.device)
+        pack = self.network.pack(
+            [self.tokens] * len(residual), range(len(residual)), share=self.first
+        )
         stream = torch.cat([self.trace["residual", index + 1][self.before], residual.flatten(0, 1)])
         return self.classifier.read_out(run_layers(self.network, pack, stream, index + 1, patch))
 

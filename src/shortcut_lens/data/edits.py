@@ -4,6 +4,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 Span = tuple[int, int]
+PAIR = "\x1e"
+"""Joins the two texts of a pair into one string, so that offsets and edits work alike for both."""
 
 
 @dataclass(frozen=True)

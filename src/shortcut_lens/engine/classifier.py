@@ -1,6 +1,7 @@
-"""A language model that classifies by answering a prompt with a label token."""
+"""A text classifier: a model with a classification head, or a language model with a prompt."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
@@ -8,12 +9,15 @@ import torch
 from tokenizers import Tokenizer
 from torch import Tensor
 
-from shortcut_lens.engine.checkpoints import load_checkpoint
+from shortcut_lens.engine.checkpoints import has_head, load_checkpoint
 from shortcut_lens.engine.devices import choose_device
+from shortcut_lens.engine.encoding import Encoded, encode_in_prompt, encode_plainly
+from shortcut_lens.engine.families import FAMILIES
 from shortcut_lens.engine.forward import Hook, forward, packs, unchanged
-from shortcut_lens.engine.network import Network
+from shortcut_lens.engine.network import Network, token_limit
+from shortcut_lens.engine.opaque import run_opaque
 from shortcut_lens.engine.packing import Tokens
-from shortcut_lens.engine.prompts import Encoded, Prompt, encode
+from shortcut_lens.engine.prompts import Prompt
 from shortcut_lens.errors import InputError
 
 CONFIG_KEY = "shortcut_lens"
@@ -21,74 +25,111 @@ FORMAT_VERSION = 1
 
 
 class Classifier:
-    def __init__(self, model: Any, tokenizer: Any, prompt: Prompt) -> None:
-        self.network = Network(model)
-        self.tokenizer, self.prompt = tokenizer, prompt
+    def __init__(self, model: Any, tokenizer: Any, prompt: Prompt | None = None) -> None:
+        """A language model needs a prompt; a model with a head takes none."""
+        if has_head(model) == (prompt is not None):
+            raise InputError(
+                "A prompt goes with a language model, and not with a sequence classifier."
+            )
+        self.model, self.tokenizer, self.prompt = model.eval(), tokenizer, prompt
+        self.transparent = model.config.model_type in FAMILIES
+        """Whether the engine can see inside it."""
+        self.max_tokens = min(token_limit(model.config), tokenizer.model_max_length)
         self._encoder = Tokenizer.from_str(tokenizer.backend_tokenizer.to_str())
-        self._encoder.no_truncation()
         self._encoder.no_padding()
-        # "<|endoftext|>" in a review is text.
+        # "<|endoftext|>" or "[SEP]" in a review is text.
         self._encoder.encode_special_tokens = True
-        self.label_ids = torch.tensor(
-            [self._label_id(token) for token in prompt.label_tokens], device=self.network.device
-        )
+        if prompt:
+            self._encoder.no_truncation()
+            self.labels = prompt.labels
+            self.label_ids = torch.tensor(_label_ids(prompt, self._encoder), device=model.device)
+        else:
+            self._encoder.enable_truncation(self.max_tokens)
+            self.labels = tuple(str(name) for _, name in sorted(model.config.id2label.items()))
 
     @classmethod
     def load(cls, source: str | Path, prompt: Prompt | None = None, device: str = "auto") -> Self:
-        """From a hub name or a folder. Our checkpoints carry a prompt; others get the paper's."""
+        """From a hub name or a folder. A language model gets its stored prompt, or the paper's."""
         target = choose_device(device)
         model, tokenizer = load_checkpoint(source)
         stored = getattr(model.config, CONFIG_KEY, {})
         if stored.get("format_version", FORMAT_VERSION) > FORMAT_VERSION:
             raise InputError(f"{source} comes from a newer shortcut-lens: upgrade to read it.")
-        return cls(model.to(target), tokenizer, prompt or Prompt(**stored.get("prompt", {})))
+        if prompt is None and not has_head(model):
+            prompt = Prompt(**stored.get("prompt", {}))
+        return cls(model.to(target), tokenizer, prompt)
 
-    def save(self, folder: Path) -> None:
-        """Write a plain Hugging Face checkpoint, with the prompt in its config.json."""
-        model = self.network.model
-        stored = {"format_version": FORMAT_VERSION, "prompt": self.prompt.model_dump(mode="json")}
-        setattr(model.config, CONFIG_KEY, stored)
-        model.save_pretrained(folder)
+    def save(self, folder: str | Path) -> None:
+        """Write a plain Hugging Face checkpoint, with any prompt in its config.json."""
+        if self.prompt:
+            stored = {
+                "format_version": FORMAT_VERSION,
+                "prompt": self.prompt.model_dump(mode="json"),
+            }
+            setattr(self.model.config, CONFIG_KEY, stored)
+        self.model.save_pretrained(folder)
         self.tokenizer.save_pretrained(folder)
+
+    @cached_property
+    def network(self) -> Network:
+        if not self.transparent:
+            raise InputError(
+                f"This needs a model's internals, which are known for {', '.join(FAMILIES)} but not "
+                f"for {self.model.config.model_type}. The methods occlusion and lime need none."
+            )
+        return Network(self.model, self.tokenizer.sep_token_id)
 
     @property
     def blank_id(self) -> int:
         """The token that stands for an absent one. It is special, so no text holds it."""
-        return int(self.tokenizer.eos_token_id)
+        blank = self.tokenizer.mask_token_id
+        return int(self.tokenizer.eos_token_id if blank is None else blank)
 
     def encode(self, texts: Sequence[str]) -> list[Encoded]:
-        bos, limit = self.tokenizer.bos_token_id, self.network.max_tokens
-        return encode(list(texts), self.prompt, self._encoder, bos, limit)
+        if self.prompt is None:
+            return encode_plainly(texts, self._encoder)
+        bos = self.tokenizer.bos_token_id
+        return encode_in_prompt(list(texts), self.prompt, self._encoder, bos, self.max_tokens)
 
     def tokens(self, texts: Sequence[str]) -> list[Tokens]:
         return [encoded.tokens for encoded in self.encode(texts)]
 
     def read_out(self, final: Tensor) -> Tensor:
-        """Label logits [..., classes] from the residual stream before the final norm."""
-        return self.network.final_norm(final) @ self.label_directions().T
-
-    def label_directions(self) -> Tensor:
-        return self.network.unembedding[self.label_ids]
+        """Logits [..., classes] from the residual stream at the answer, before any final norm."""
+        network = self.network
+        if encoder := network.family.encoder:
+            return encoder.head(self.model, final.reshape(-1, 1, final.shape[-1])).unflatten(
+                0, final.shape[:-1]
+            )
+        if self.prompt is None:
+            return self.model.score(network.final_norm(final))
+        return network.final_norm(final) @ network.unembedding[self.label_ids].T
 
     @torch.no_grad()
     def run(self, sequences: Sequence[Tokens], hook: Hook = unchanged) -> Tensor:
-        """Label logits [sequences, classes], on the CPU."""
-        logits = torch.empty(len(sequences), len(self.label_ids), device=self.network.device)
-        for pack in packs(self.network, sequences, "scoring packs"):
-            logits[pack.texts] = self.read_out(forward(self.network, pack, hook))
+        """Logits [sequences, classes], on the CPU."""
+        logits = torch.empty(len(sequences), len(self.labels), device=self.model.device)
+        if self.transparent:
+            for pack in packs(self.network, sequences, "scoring packs"):
+                logits[pack.texts] = self.read_out(forward(self.network, pack, hook))
+        elif sequences:
+            label_ids = self.label_ids if self.prompt else None
+            logits = run_opaque(self.model, sequences, self.tokenizer.sep_token_id, label_ids)
         return logits.cpu()
 
     def logits(self, texts: Sequence[str]) -> Tensor:
-        """Label logits [texts, classes], on the CPU."""
+        """Logits [texts, classes], on the CPU."""
         return self.run(self.tokens(texts))
 
-    def _label_id(self, token: str) -> int:
-        """The id that the token has where the model must produce it: right after the prompt."""
-        lead = self.prompt.template.replace("{text}", "text")
-        before, after = (
-            self._encoder.encode(text, add_special_tokens=False).ids
-            for text in (lead, lead + token)
-        )
-        if after[:-1] != before:
+
+def _label_ids(prompt: Prompt, tokenizer: Tokenizer) -> list[int]:
+    """The id that each label token has where the model must produce it: right after the prompt."""
+    lead = prompt.template.replace("{text}", "text")
+    before = tokenizer.encode(lead, add_special_tokens=False).ids
+    ids = []
+    for token in prompt.label_tokens:
+        *start, last = tokenizer.encode(lead + token, add_special_tokens=False).ids
+        if start != before:
             raise InputError(f"prompt.label_tokens: {token!r} is not one token for this model.")
-        return int(after[-1])
+        ids.append(last)
+    return ids

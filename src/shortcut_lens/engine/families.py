@@ -1,4 +1,4 @@
-"""Where each model family keeps its parts. Adding a decoder family is one entry here."""
+"""Where each model family keeps its parts. Adding a family is one entry here."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -15,17 +15,28 @@ class Family:
     """Attribute paths from the base model (`blocks`, `final_norm`, ...) or from a block."""
 
     blocks: str
-    final_norm: str
     attention_norm: str
     attention: str
     attention_output: str
     mlp_norm: str
+    mlp_output: str
+    """The MLP's last linear map."""
     projections: Callable[[Any], list[Projection]]
     """Queries, keys and values, from the attention module."""
+    final_norm: str | None = None
     positions: str | None = None
-    """Learned position embeddings. A family without them has `rotary_emb`."""
-    centres: bool = True
-    """Whether its norms subtract the mean (LayerNorm) or not (RMSNorm)."""
+    """A decoder's learned position embeddings, if it has no `rotary_emb`."""
+    encoder: "Encoder | None" = None
+
+
+@dataclass(frozen=True)
+class Encoder:
+    """An encoder attends both ways, answers at its first token, and has norms after its sums."""
+
+    mlp: Callable[[Any, Tensor], Tensor]
+    """From a block and its MLP's input."""
+    head: Callable[[Any, Tensor], Tensor]
+    """Logits, from the model and each text's first vector, [texts, 1, d_model]."""
 
 
 def _gpt2(attention: Any) -> list[Projection]:
@@ -41,12 +52,28 @@ def _neox(attention: Any) -> list[Projection]:
     return list(zip(fused.weight.unflatten(0, shape).unbind(1), biases, strict=True))
 
 
-def _llama(attention: Any) -> list[Projection]:
-    shape = (-1, attention.head_dim)
-    return [
-        (part.weight.unflatten(0, shape), None if part.bias is None else part.bias.view(shape))
-        for part in (attention.q_proj, attention.k_proj, attention.v_proj)
-    ]
+def _separate(size: str, *names: str) -> Callable[[Any], list[Projection]]:
+    def projections(attention: Any) -> list[Projection]:
+        shape = (-1, getattr(attention, size))
+        return [
+            (part.weight.unflatten(0, shape), None if part.bias is None else part.bias.view(shape))
+            for part in map(attention.get_submodule, names)
+        ]
+
+    return projections
+
+
+def _bert(head: Callable[[Any, Tensor], Tensor]) -> Family:
+    return Family(
+        blocks="encoder.layer",
+        attention_norm="attention.output.LayerNorm",
+        attention="attention.self",
+        attention_output="attention.output.dense",
+        mlp_norm="output.LayerNorm",
+        mlp_output="output.dense",
+        projections=_separate("attention_head_size", "query", "key", "value"),
+        encoder=Encoder(lambda block, x: block.output.dense(block.intermediate(x)), head),
+    )
 
 
 FAMILIES = {
@@ -57,6 +84,7 @@ FAMILIES = {
         attention="attn",
         attention_output="attn.c_proj",
         mlp_norm="ln_2",
+        mlp_output="mlp.c_proj",
         projections=_gpt2,
         positions="wpe",
     ),
@@ -67,6 +95,7 @@ FAMILIES = {
         attention="attention",
         attention_output="attention.dense",
         mlp_norm="post_attention_layernorm",
+        mlp_output="mlp.dense_4h_to_h",
         projections=_neox,
     ),
     "llama": Family(
@@ -76,7 +105,22 @@ FAMILIES = {
         attention="self_attn",
         attention_output="self_attn.o_proj",
         mlp_norm="post_attention_layernorm",
-        projections=_llama,
-        centres=False,
+        mlp_output="mlp.down_proj",
+        projections=_separate("head_dim", "q_proj", "k_proj", "v_proj"),
+    ),
+    "bert": _bert(lambda model, first: model.classifier(model.base_model.pooler(first))),
+    "roberta": _bert(lambda model, first: model.classifier(first)),
+    "distilbert": Family(
+        blocks="transformer.layer",
+        attention_norm="sa_layer_norm",
+        attention="attention",
+        attention_output="attention.out_lin",
+        mlp_norm="output_layer_norm",
+        mlp_output="ffn.lin2",
+        projections=_separate("attention_head_size", "q_lin", "k_lin", "v_lin"),
+        encoder=Encoder(
+            lambda block, x: block.ffn.ff_chunk(x),
+            lambda model, first: model.classifier(model.pre_classifier(first[:, 0]).relu()),
+        ),
     ),
 }

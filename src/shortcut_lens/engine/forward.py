@@ -5,8 +5,9 @@ from typing import Literal
 
 from torch import Tensor
 
-from shortcut_lens.engine.network import Layer, Network
-from shortcut_lens.engine.packing import EVERYTHING, Pack, Tokens, build_pack, plan_packs
+from shortcut_lens.engine.layers import Layer
+from shortcut_lens.engine.network import Network
+from shortcut_lens.engine.packing import EVERYTHING, Pack, Tokens
 from shortcut_lens.progress import progress
 
 Site = Literal["residual", "queries", "keys", "values", "heads", "attention", "mlp"]
@@ -41,17 +42,17 @@ def packs(
     share: int = EVERYTHING,
 ) -> Iterator[Pack]:
     """Packs that cover the sequences, with progress reported under a label."""
-    for texts in progress(plan_packs(sequences, network.device, group, share), label):
-        yield build_pack(sequences, texts, network.device, share)
+    for texts in progress(network.plan(sequences, group, share), label):
+        yield network.pack(sequences, texts, share)
 
 
 def forward(
     network: Network, pack: Pack, hook: Hook = unchanged, embeddings: Tensor | None = None
 ) -> Tensor:
-    """The residual stream before the final norm at each text's last token, [texts, d_model]."""
+    """The residual stream before the final norm at each text's answer, [texts, d_model]."""
     if embeddings is None:
         embeddings = network.embed(pack.tokens)
-    return run_layers(network, pack, network.add_positions(embeddings, pack.positions), 0, hook)
+    return run_layers(network, pack, network.first_residual(embeddings, pack), 0, hook)
 
 
 def run_layers(
@@ -61,7 +62,7 @@ def run_layers(
     key_rotary = query_rotary = network.rotary(pack.positions)
     for index, layer in enumerate(network.layers[first:], start=first):
         residual = hook("residual", index, residual)
-        normed = layer.attention_norm(residual)
+        normed = layer.read(residual)
         to_queries, to_keys, to_values = layer.projections()
         keys = hook("keys", index, layer.project(normed, to_keys, key_rotary))
         values = hook("values", index, layer.project(normed, to_values))
@@ -103,5 +104,5 @@ def one_row_a_text(network: Network, site: Site, layer: int) -> bool:
 
 
 def at_answers(network: Network, pack: Pack, site: Site, layer: int, activation: Tensor) -> Tensor:
-    """The rows of an activation at each text's last token."""
+    """The rows of an activation at each text's answer."""
     return activation if one_row_a_text(network, site, layer) else activation[pack.answers]

@@ -1,4 +1,7 @@
-"""Batches as prefix trees: each distinct prefix is one token, which sees its ancestors."""
+"""Batches as prefix trees: each distinct prefix is one token, which sees its ancestors.
+
+An encoder's texts share nothing: they lie end to end, and each token sees its whole text.
+"""
 
 import math
 import sys
@@ -41,12 +44,14 @@ class Pack:
     """Which of the caller's texts are here, in the order of `paths` and `answers`."""
     tokens: Tensor
     positions: Tensor
+    opens: Tensor
+    """The first token that sees each token: itself, or in an encoder its text's first."""
     ends: Tensor
-    """One past each token's last descendant."""
+    """One past the last token that sees each token."""
     paths: list[Tensor]
     """Each text's tokens, as indices into the pack."""
     answers: Tensor
-    """Each text's last token."""
+    """Where each text's answer is read: its last token, or in an encoder its first."""
     block_keys: Tensor
     """The tokens that each block can see, padded with -1."""
 
@@ -55,7 +60,7 @@ class Pack:
         if columns is None:
             columns = torch.arange(len(self.tokens), device=rows.device)
         rows, columns = rows[..., :, None], columns[..., None, :]
-        visible = (columns >= 0) & (columns <= rows) & (rows < self.ends[columns])
+        visible = (columns >= 0) & (self.opens[columns] <= rows) & (rows < self.ends[columns])
         return torch.where(visible, 0.0, -math.inf)
 
     @cached_property
@@ -73,7 +78,11 @@ def shared_length(left: Tokens, right: Tokens) -> int:
 
 
 def build_pack(
-    sequences: Sequence[Tokens], texts: Sequence[int], device: torch.device, share: int = EVERYTHING
+    sequences: Sequence[Tokens],
+    texts: Sequence[int],
+    device: torch.device,
+    share: int = EVERYTHING,
+    bidirectional: bool = False,
 ) -> Pack:
     """The tree of the chosen sequences. Only their first `share` tokens may be shared."""
     tokens: list[int] = []
@@ -84,15 +93,17 @@ def build_pack(
     path: list[int] = []
     for text in sorted(texts, key=sequences.__getitem__):
         sequence = sequences[text]
-        shared = min(shared_length(previous, sequence), share)
+        shared = 0 if bidirectional else min(shared_length(previous, sequence), share)
         path = [*path[:shared], *range(len(tokens), len(tokens) + len(sequence) - shared)]
         tokens += sequence[shared:]
         positions += range(shared, len(sequence))
         ends[path] = len(tokens)
         paths[text], previous = path, sequence
 
+    ends = ends[: len(tokens)]
+    opens = np.arange(len(tokens)) - np.array(positions) * bidirectional
     seen = [
-        [*np.flatnonzero(ends[:start] > start), *range(start, min(start + BLOCK, len(tokens)))]
+        np.flatnonzero((opens < start + BLOCK) & (ends > start)).tolist()
         for start in range(0, len(tokens), BLOCK)
     ]
     width = max(map(len, seen))
@@ -101,18 +112,16 @@ def build_pack(
         texts=list(texts),
         tokens=torch.tensor(tokens, device=device),
         positions=torch.tensor(positions, device=device),
-        ends=torch.tensor(ends[: len(tokens)], device=device),
+        opens=torch.tensor(opens, device=device),
+        ends=torch.tensor(ends, device=device),
         paths=list(steps.split([len(paths[text]) for text in texts])),
-        answers=torch.tensor([paths[text][-1] for text in texts], device=device),
+        answers=torch.tensor(
+            [paths[text][0 if bidirectional else -1] for text in texts], device=device
+        ),
         block_keys=torch.tensor(
             np.array([k + [-1] * (width - len(k)) for k in seen]), device=device
         ),
     )
-
-
-def branch_pack(tokens: Tokens, first: int, copies: int, device: torch.device) -> Pack:
-    """The tokens before `first` once, then the rest once a copy, for runs that part there."""
-    return build_pack([tokens] * copies, range(copies), device, share=first)
 
 
 def plan_packs(

@@ -7,7 +7,7 @@ from captum.attr import IntegratedGradients
 from lime.lime_text import LimeTextExplainer
 from torch import Tensor
 
-from shortcut_lens.engine.prompts import Encoded
+from shortcut_lens.engine.encoding import Encoded
 from shortcut_lens.reference.bridge import Bridge
 
 BATCH = 16

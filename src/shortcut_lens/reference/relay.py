@@ -5,7 +5,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from shortcut_lens.engine.prompts import Encoded
+from shortcut_lens.engine.encoding import Encoded
 from shortcut_lens.reference.bridge import Bridge
 
 

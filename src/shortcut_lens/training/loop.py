@@ -12,7 +12,7 @@ from torch.nn import Parameter, functional
 from shortcut_lens.engine.classifier import Classifier
 from shortcut_lens.engine.devices import choose_precision
 from shortcut_lens.engine.forward import forward
-from shortcut_lens.engine.packing import Tokens, build_pack, plan_packs
+from shortcut_lens.engine.packing import Tokens
 from shortcut_lens.errors import InputError
 from shortcut_lens.progress import progress
 from shortcut_lens.training.settings import TrainingSettings
@@ -65,11 +65,11 @@ def backpropagate(
     labels = torch.tensor([label for _, label in batch], device=network.device)
     total = torch.zeros((), device=network.device)
     sequences = [tokens for tokens, _ in batch]
-    for texts in plan_packs(sequences, network.device):
-        pack = build_pack(sequences, texts, network.device)
+    for texts in network.plan(sequences):
+        pack = network.pack(sequences, texts)
         with torch.autocast(network.device.type, dtype, enabled=dtype != torch.float32):
             final = forward(network, pack)
-            if loss == "labels":
+            if loss == "labels" or classifier.prompt is None:
                 logits, targets = classifier.read_out(final), labels[pack.texts]
             else:
                 logits = network.final_norm(final) @ network.unembedding.T
@@ -97,5 +97,6 @@ def _trainable(classifier: Classifier, settings: TrainingSettings) -> list[Param
     model = classifier.network.model.requires_grad_(True)
     if settings.freeze_embeddings:
         model.get_input_embeddings().requires_grad_(False)
-        model.get_output_embeddings().requires_grad_(False)
+        if classifier.prompt:
+            model.get_output_embeddings().requires_grad_(False)
     return [parameter for parameter in model.parameters() if parameter.requires_grad]

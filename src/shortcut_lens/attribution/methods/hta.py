@@ -6,7 +6,7 @@ from shortcut_lens.attribution.explain import Explanation, Target
 from shortcut_lens.attribution.heads import read_heads
 from shortcut_lens.attribution.settings import HtaOptions
 from shortcut_lens.engine.classifier import Classifier
-from shortcut_lens.engine.prompts import Encoded
+from shortcut_lens.engine.encoding import Encoded
 
 
 def attribute(

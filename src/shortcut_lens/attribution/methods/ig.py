@@ -9,9 +9,9 @@ from torch import Tensor
 from shortcut_lens.attribution.explain import Explanation, Target
 from shortcut_lens.attribution.settings import IgOptions
 from shortcut_lens.engine.classifier import Classifier
+from shortcut_lens.engine.encoding import Encoded
 from shortcut_lens.engine.forward import forward
-from shortcut_lens.engine.packing import PACK_TOKENS, branch_pack
-from shortcut_lens.engine.prompts import Encoded
+from shortcut_lens.engine.packing import PACK_TOKENS
 from shortcut_lens.progress import progress
 
 
@@ -29,23 +29,30 @@ def attribute(
 
 def _integrate(classifier: Classifier, text: Encoded, weights: Tensor, steps: int) -> Tensor:
     network, device = classifier.network, classifier.network.device
-    embedded = network.embed(torch.tensor(text.tokens, device=device))
-    blank = network.embed(torch.tensor([classifier.blank_id], device=device))
+    tokens = torch.tensor(text.tokens, device=device)
+    blanked = torch.full_like(tokens[text.own], classifier.blank_id)
+    blanked[text.separators] = tokens[text.own][text.separators]
+    embedded = network.embed(tokens)
+    shared = 0 if network.bidirectional else text.first
 
     def explained(own: Tensor) -> Tensor:
         """The target for each point on the path, [points, own tokens, d_model], in one pack."""
-        tails = torch.cat([own, embedded[text.own.stop :].expand(len(own), -1, -1)], dim=1)
-        embeddings = torch.cat([embedded[: text.first], tails.flatten(0, 1)])
-        pack = branch_pack(text.tokens, text.first, len(own), device)
+        before, after = (
+            part.expand(len(own), -1, -1)
+            for part in (embedded[shared : text.first], embedded[text.own.stop :])
+        )
+        embeddings = torch.cat(
+            [embedded[:shared], torch.cat([before, own, after], 1).flatten(0, 1)]
+        )
+        pack = network.pack([text.tokens] * len(own), range(len(own)), shared)
         return classifier.read_out(forward(network, pack, embeddings=embeddings)) @ weights.to(
             device
         )
 
-    inputs = embedded[None, text.own]
-    points_a_pack = max(PACK_TOKENS[device.type] // 2 // (len(text.tokens) - text.first), 1)
+    points_a_pack = max(PACK_TOKENS[device.type] // 2 // (len(tokens) - shared), 1)
     attributions = IntegratedGradients(explained).attribute(
-        inputs,
-        blank.expand_as(inputs),
+        embedded[None, text.own],
+        network.embed(blanked)[None],
         n_steps=steps,
         internal_batch_size=min(points_a_pack, steps),
     )

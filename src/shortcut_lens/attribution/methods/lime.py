@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from shortcut_lens.attribution.explain import Explanation, Target
 from shortcut_lens.attribution.settings import LimeOptions
 from shortcut_lens.engine.classifier import Classifier
-from shortcut_lens.engine.prompts import Encoded
+from shortcut_lens.engine.encoding import Encoded
 from shortcut_lens.progress import progress
 
 
@@ -36,9 +36,9 @@ def _explain(
     intact = []
 
     def explained(samples: list[str]) -> NDArray[np.float32]:
-        logits = classifier.run(
-            [(*before, *map(int, sample.split()), *after) for sample in samples]
-        )
+        own = np.array([sample.split() for sample in samples], dtype=int)
+        own[:, text.separators] = own[0, text.separators]
+        logits = classifier.run([(*before, *tokens, *after) for tokens in own.tolist()])
         intact.append(logits[0])
         return (logits @ target.weights(logits[0]))[:, None].numpy()
 

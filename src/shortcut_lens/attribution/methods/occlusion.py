@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from shortcut_lens.attribution.explain import Explanation, Target
 from shortcut_lens.engine.classifier import Classifier
-from shortcut_lens.engine.prompts import Encoded
+from shortcut_lens.engine.encoding import Encoded
 from shortcut_lens.progress import progress
 
 

@@ -7,33 +7,22 @@ reads, then comes back to it. Its score is gradient times residual stream, avera
 """
 
 from collections.abc import Sequence
-from contextlib import ExitStack
-from typing import Any
 
 from torch import Tensor
 
 from shortcut_lens.attribution.explain import Explanation, Target
 from shortcut_lens.attribution.gradients import by_gradient, times_input
 from shortcut_lens.engine.classifier import Classifier
+from shortcut_lens.engine.encoding import Encoded
 from shortcut_lens.engine.forward import Site, Trace, forward
 from shortcut_lens.engine.network import Network
 from shortcut_lens.engine.packing import Pack
-from shortcut_lens.engine.prompts import Encoded
 
 
 def attribute(
     classifier: Classifier, texts: Sequence[Encoded], target: Target
 ) -> list[Explanation]:
-    network = classifier.network
-
-    def hold_scale(norm: Any, inputs: tuple[Tensor], output: Tensor) -> Tensor:
-        scale, bias = network.norm_scale(norm, inputs[0]), getattr(norm, "bias", 0)
-        return (output - bias) * (scale / scale.detach()) + bias
-
-    norms = [norm for layer in network.layers for norm in (layer.attention_norm, layer.mlp_norm)]
-    with ExitStack() as hooks:
-        for norm in [*norms, network.final_norm]:
-            hooks.enter_context(norm.register_forward_hook(hold_scale))
+    with classifier.network.norm_scales_held():
         return by_gradient(classifier, texts, target, times_input, _with_patterns_held)
 
 
