@@ -17,6 +17,7 @@ include: "rules/training.smk"
 include: "rules/mechanism.smk"
 include: "rules/attribution.smk"
 include: "rules/report.smk"
+include: "rules/audit.smk"
 
 
 rule all:

@@ -10,7 +10,9 @@ focus_frequency: 0.003 # the report's detailed figures show the runs nearest to 
 save_every_seconds: 300 # how much training a killed job can lose
 
 reviews:
-  source: stanfordnlp/imdb@e6281661ce1c48d982bc483cf8a173c1bbeb5d31 # or packaged, or a folder
+  source: stanfordnlp/imdb@e6281661ce1c48d982bc483cf8a173c1bbeb5d31 # or packaged, or your file
+  text_column: null # for your own file, if its columns have unusual names
+  label_column: null
   train_size: null # all of them
   validation_size: 2250 # Label Heads are chosen on these
   test_size: 20250 # and everything is reported on these
@@ -76,6 +78,12 @@ ablation:
   reviews: null # all test reviews with a name
   random_draws: 5 # sets of random heads in the control
 
+repair:
+  steps: 40 # updates of the cues' token embeddings
+  batch_size: 12 # reviews with a cue in each
+  pairs: 240 # validation reviews that it is fitted on
+  rate: 0.2 # the first step's size, relative to the embeddings
+
 attribution:
   methods: [hta, relay, lime, ig, occlusion, gradient_norm, gradient_x_input]
   categories: [bad_on_positive] # add good_on_negative to detect the Good actor too
@@ -92,3 +100,6 @@ few_shot:
   shots: 4 # demonstrations of each class
   prompts: 20 # draws of demonstrations
   reviews: 100 # positive test reviews a draw
+
+# Your own models, for `snakemake audits`: {name: {data: reviews.csv, model: path/to/model}}
+audits: {}

@@ -8,7 +8,7 @@ import yaml
 
 from shortcut_lens.data.kinds.base import kind_module, kind_names
 from shortcut_lens.settings import Settings
-from shortcut_lens.study.config import Block, load_study
+from shortcut_lens.study.config import Audit, Block, load_study
 
 DOCS = Path(__file__).parent
 INTRODUCTION = """\
@@ -72,6 +72,7 @@ def page():
     study = load_study(yaml.safe_load((DOCS.parent / "workflow_config.yaml").read_text()))
     lines = [INTRODUCTION, *groups(study)]
     lines += table("A block of `grid`", Block.__doc__, Block, defaults(Block), "default")
+    lines += table("An entry of `audits`", Audit.__doc__, Audit, defaults(Audit), "default")
     for kind in kind_names():
         module = importlib.import_module(kind_module(kind))
         lines += table(

@@ -6,7 +6,9 @@ dependencies:
   - pip
   - pip:
       - captum==0.9.0
+      - concept-erasure==0.2.4
       - datasets==5.2.0
+      - fastexcel==0.22.0
       - gender-guesser==0.4.0
       - huggingface-hub==2.9.0
       - jinja2==3.1.6
@@ -31,3 +33,4 @@ dependencies:
       - transformer-lens==4.3.0
       - transformers==5.27.1
       - vadersentiment==3.3.2
+      - wordfreq==3.1.1

@@ -6,11 +6,12 @@ from cluster import Cluster
 from snakemake.logging import logger
 
 from shortcut_lens.attribution.settings import method_module
+from shortcut_lens.audit.settings import AuditSettings
 from shortcut_lens.data.kinds.base import kind_module
 from shortcut_lens.study.config import load_study
 from shortcut_lens.study.grid import cpu_hours, list_runs
 from shortcut_lens.study.placement import resolve_device
-from shortcut_lens.study.sources import local_folder, pin, short_name
+from shortcut_lens.study.sources import local_path, pin, short_name
 
 with plain_errors():
     STUDY = load_study(config)
@@ -20,6 +21,7 @@ RESULTS = f"results/{STUDY.study}"
 MODEL = short_name(STUDY.model)
 MODELS = {short_name(source): source for source in [STUDY.model, *STUDY.few_shot.models]}
 FEW_SHOT_MODELS = [short_name(source) for source in STUDY.few_shot.models]
+MODELS |= {f"audit-{name}": audit.model for name, audit in STUDY.audits.items()}
 CLUSTER = Cluster(workflow, wants_gpu=STUDY.device != "cpu")
 DEVICE = resolve_device(STUDY.device, CLUSTER.gpus)
 CACHE = StudyCache(workflow, receipts=f"{RESULTS}/provenance")
@@ -51,8 +53,8 @@ def settings(group, *names):
     return group.model_dump(mode="json", include=set(names) or None)
 
 
-def folder_input(source):
-    return [str(folder)] if (folder := local_folder(source)) else []
+def local_input(source):
+    return [str(path)] if (path := local_path(source)) else []
 
 
 def hub_commit(source, kind):
@@ -101,6 +103,10 @@ def table_files(*names):
     return {name: f"{RESULTS}/tables/{name}.parquet" for name in names}
 
 
+def audit_setting(key):
+    return lambda wildcards: getattr(STUDY.audits[wildcards.audit], key)
+
+
 def describe_run(run):
     shortcut = STUDY.shortcuts[run.shortcut]
     return {
@@ -120,13 +126,28 @@ def prepare_study():
     """Before the first job: build what jobs run in, and record the resolved configuration."""
     CACHE.build_environments()
     # Should a job fail, no table or figure of the old settings is left to be mistaken for new.
-    CACHE.withdraw(["tabulate_runs", "tabulate_scores", "check_engine", "figures", "report"])
+    CACHE.withdraw(
+        [
+            "tabulate_runs",
+            "tabulate_scores",
+            "check_engine",
+            "figures",
+            "report",
+            "audit_report",
+            "repair_report",
+        ]
+    )
     resolved = Path(RESULTS, "provenance/config.yaml")
     resolved.parent.mkdir(parents=True, exist_ok=True)
     resolved.write_text(yaml.safe_dump(settings(STUDY) | {"device": DEVICE}, sort_keys=False))
 
 
-if workflow.is_main_process and DEVICE == "cpu" and cpu_hours(STUDY) > LONG_STUDY_HOURS:
+if (
+    workflow.is_main_process
+    and DEVICE == "cpu"
+    and not STUDY.audits
+    and cpu_hours(STUDY) > LONG_STUDY_HOURS
+):
     logger.warning(
         f"There is no GPU to use. From scratch, the {len(RUNS)} runs of the study '{STUDY.study}' "
         f"take about {cpu_hours(STUDY) / 24:.0f} days on two cores. For a smaller study, use "

@@ -3,7 +3,7 @@
 
 rule fetch_reviews:
     input:
-        folder=[] if STUDY.reviews.source == "packaged" else folder_input(STUDY.reviews.source),
+        local=[] if STUDY.reviews.source == "packaged" else local_input(STUDY.reviews.source),
     output:
         reviews="<results>/data/reviews.parquet",
     log:
@@ -14,15 +14,17 @@ rule fetch_reviews:
     resources:
         **CLUSTER.cpu_job(gigabytes=2, minutes=20),
     params:
+        **settings(STUDY.reviews, "text_column", "label_column"),
         hub=lambda _: STUDY.reviews.source != "packaged"
         and hub_commit(STUDY.reviews.source, "dataset"),
+        classes=STUDY.prompt.labels,
     shell:
         run_script("fetch_reviews")
 
 
 rule fetch_model:
     input:
-        folder=lambda wildcards: folder_input(MODELS[wildcards.model]),
+        local=lambda wildcards: local_input(MODELS[wildcards.model]),
     output:
         model=directory("<results>/models/{model}/checkpoint"),
         tokenizer="<results>/models/{model}/tokenizer.json",

@@ -1,4 +1,4 @@
-# Find the heads that carry each run's shortcut, trace their inputs, and ablate them.
+# Find the heads that carry each run's shortcut, trace their inputs, and remove the shortcut.
 
 
 rule patch:
@@ -62,6 +62,26 @@ rule ablate:
         device=DEVICE,
     shell:
         run_script("ablate")
+
+
+rule repair:
+    input:
+        unpack(run_inputs),
+    output:
+        answers="<results>/runs/{run}/repaired_answers.parquet",
+    log:
+        "<logs>/repair/{run}.log",
+    conda:
+        ENVIRONMENT
+    threads: CLUSTER.threads
+    resources:
+        **CLUSTER.model_job(gigabytes=6, minutes=30),
+    params:
+        repair=settings(STUDY.repair),
+        reviews=STUDY.ablation.reviews,
+        device=DEVICE,
+    shell:
+        run_script("repair")
 
 
 rule check_engine:

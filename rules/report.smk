@@ -27,6 +27,7 @@ rule tabulate_runs:
         attention=of_each_run("head_attention"),
         circuit=of_each_run("circuit_answers"),
         ablated=of_each_run("ablated_answers"),
+        repaired=of_each_run("repaired_answers"),
         few_shot=expand(rules.few_shot.output.draws, model=FEW_SHOT_MODELS),
         templates=TEMPLATES,
     output:

@@ -6,7 +6,7 @@ from shortcut_lens.job import start_job
 job = start_job()
 hub = job.params.hub
 model, tokenizer = (
-    load_checkpoint(hub["name"], hub["revision"]) if hub else load_checkpoint(job.input.folder[0])
+    load_checkpoint(hub["name"], hub["revision"]) if hub else load_checkpoint(job.input.local[0])
 )
 model.save_pretrained(job.output.model)
 tokenizer.save_pretrained(job.output.model)

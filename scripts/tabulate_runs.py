@@ -25,7 +25,10 @@ tables = {
     "patching": pl.concat([collect(runs, job.input.to_output), collect(runs, job.input.via_heads)]),
     "head_attention": collect(runs, job.input.attention),
     "faithfulness": collect(runs, job.input.circuit, performance.faithfulness_table),
-    "mitigation": collect(runs, job.input.ablated, performance.mitigation_table),
+    "mitigation": pl.concat(
+        collect(runs, answers, performance.mitigation_table)
+        for answers in (job.input.ablated, job.input.repaired)
+    ),
     "ablation_accuracy": collect(runs, job.input.ablated, performance.ablation_accuracy_table),
     "few_shot": performance.few_shot_table(few_shot) if few_shot.height else few_shot,
     "names": performance.names_table(pl.concat(map(read_table, job.input.templates))),

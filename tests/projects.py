@@ -33,6 +33,7 @@ TINY = {
     "prompt": {"template": "{text} LABEL:"},
     "training": {"epochs": 2, "batch_size": 16, "learning_rate": 0.003},
     "patching": {"pairs": 4, "via_pairs": 2, "faithfulness_pairs": 4, "label_heads": 2},
+    "repair": {"steps": 2},
     "ablation": {"random_draws": 2},
     "attribution": {"methods": ["hta"], "pairs": 6, "plain_reviews": 4, "hta": {"tau": 0}},
 }

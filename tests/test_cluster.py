@@ -18,6 +18,7 @@ MODEL_RULES = {
     "patch",
     "trace_circuit",
     "ablate",
+    "repair",
     "attribute",
     "delete_tokens",
     "check_engine",

@@ -4,17 +4,21 @@ import ast
 import re
 import runpy
 
+import polars as pl
 import pytest
+import tiny
 from projects import ROOT
 
 from shortcut_lens.tables import read_table
 
 LEVELS = [
-    ["errors", "settings", "progress", "tables", "job"],
-    ["data", "stats", "cache", "report"],
-    ["engine"],
+    ["errors", "settings", "progress", "tables", "job", "outputs"],
+    ["data", "stats", "cache"],
+    ["engine", "report"],
     ["training", "circuits", "attribution", "reference"],
-    ["study"],
+    ["audit"],
+    ["repair"],
+    ["study", "api"],
     ["cli"],
 ]
 LEVEL = {part: level for level, parts in enumerate(LEVELS) for part in parts}
@@ -41,11 +45,13 @@ def test_the_configuration_page_is_current():
     assert page == (ROOT / "docs/configuration.md").read_text(), "run `make docs`"
 
 
-def test_the_python_page_runs(model_folders, tmp_path, monkeypatch):
+@pytest.mark.parametrize(("page", "written"), [("python", "tuned"), ("auditing", "repaired")])
+def test_the_python_snippets_run(model_folders, tmp_path, monkeypatch, page, written):
     monkeypatch.chdir(tmp_path)
-    snippets = re.findall(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.DOTALL)
-    exec("\n".join(snippets), {"folder": model_folders["gpt2"]})
-    assert (tmp_path / "tuned/model.safetensors").exists()
+    pl.DataFrame(tiny.reviews(24)).write_csv("reviews.csv")
+    snippets = re.findall(r"```python\n(.*?)```", (ROOT / f"docs/{page}.md").read_text(), re.DOTALL)
+    exec("\n".join(snippets), {"folder": model_folders["gpt2"], "file": "reviews.csv"})
+    assert (tmp_path / written / "model.safetensors").exists()
 
 
 def test_the_tables_page_lists_every_table_and_column(finished_study):

@@ -11,7 +11,7 @@ from projects import RUN, Project, finish, overwrite, wait_for
 from shortcut_lens.cache.digests import Digests
 
 RESULTS = "results/tiny"
-ANALYSES = {"score", "patch", "trace_circuit", "ablate", "attribute", "delete_tokens"}
+ANALYSES = {"score", "patch", "trace_circuit", "ablate", "repair", "attribute", "delete_tokens"}
 AGGREGATES = {"tabulate_runs", "tabulate_scores", "figures", "report"}
 AFTER_TRAINING = ANALYSES | AGGREGATES | {"check_engine"}
 

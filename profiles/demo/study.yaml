@@ -24,6 +24,7 @@ training:
 
 patching: { pairs: 32, via_pairs: 6, faithfulness_pairs: 40 }
 ablation: { reviews: 60, random_draws: 2 }
+repair: { steps: 25, pairs: 120 }
 attribution:
   methods: [hta]
   categories: [bad_on_positive, good_on_negative]

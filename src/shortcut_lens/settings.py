@@ -1,6 +1,11 @@
 """The base of every group of settings."""
 
-from pydantic import BaseModel, ConfigDict
+from collections.abc import Mapping
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from shortcut_lens.errors import InputError
 
 
 class Settings(BaseModel):
@@ -9,3 +14,25 @@ class Settings(BaseModel):
     model_config = ConfigDict(
         extra="forbid", frozen=True, use_attribute_docstrings=True, allow_inf_nan=False
     )
+
+
+Group = TypeVar("Group", bound=Settings)
+
+
+def validated(group: type[Group], values: Mapping[str, Any]) -> Group:
+    """The settings, or an error that names each key at fault."""
+    try:
+        return group.model_validate(values)
+    except ValidationError as error:
+        lines = [f"  {_describe(problem)}" for problem in error.errors()]
+        raise InputError("\n".join(["These settings are not valid:", *lines])) from None
+
+
+def _describe(problem: Mapping[str, Any]) -> str:
+    key = ".".join(map(str, problem["loc"]))
+    message = problem["msg"].removeprefix("Value error, ")
+    if problem["type"] == "extra_forbidden":
+        message = "unknown key"
+    elif not isinstance(problem["input"], Mapping):
+        message += f", not {problem['input']!r}"
+    return f"{key}: {message}" if key else message

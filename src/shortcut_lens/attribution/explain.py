@@ -44,6 +44,7 @@ class Target:
 class Explanation:
     encoded: Encoded
     prediction: int
+    runner_up: int
     logit_difference: float
     scores: NDArray[np.float32]
     """One for each of the text's own tokens, whose characters are `encoded.offsets`."""
@@ -52,7 +53,8 @@ class Explanation:
     def of(cls, encoded: Encoded, logits: Tensor, target: Target, scores: Any) -> "Explanation":
         logits = logits.detach()
         scores = torch.as_tensor(scores, dtype=torch.float32).detach().cpu().numpy().copy()
-        return cls(encoded, int(logits.argmax()), float(logits @ target.weights(logits)), scores)
+        first, second = logits.topk(2).indices.tolist()
+        return cls(encoded, first, second, float(logits @ target.weights(logits)), scores)
 
 
 def explain(

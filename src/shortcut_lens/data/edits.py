@@ -1,6 +1,6 @@
 """Edits to a text that keep track of where they landed."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 Span = tuple[int, int]
@@ -54,3 +54,11 @@ def overlapping(offsets: Iterable[Span], spans: Iterable[Span]) -> list[int]:
         for index, (start, end) in enumerate(offsets)
         if any(start < span_end and span_start < end for span_start, span_end in spans)
     ]
+
+
+def shared_length(left: Sequence[object], right: Sequence[object]) -> int:
+    """How many items two sequences begin with alike."""
+    for index, (a, b) in enumerate(zip(left, right, strict=False)):
+        if a != b:
+            return index
+    return min(len(left), len(right))

@@ -1,14 +1,18 @@
-"""Load IMDB reviews, clean them, and split them."""
+"""Load a study's reviews, clean them, and split them."""
 
 import hashlib
 import html
 import re
-import tempfile
+from collections.abc import Sequence
 from importlib.metadata import distribution
 from pathlib import Path
 
 import polars as pl
 
+from shortcut_lens.data.dataset import read_dataset
+from shortcut_lens.data.edits import PAIR
+from shortcut_lens.data.hub import load_splits
+from shortcut_lens.data.labels import match_labels
 from shortcut_lens.errors import InputError
 
 PACKAGED_FILE = "movie_reviews/data/combined_movie_reviews.csv"
@@ -33,21 +37,7 @@ def load_packaged() -> pl.DataFrame:
 
 def load_dataset(name: str, revision: str | None = None) -> pl.DataFrame:
     """The train and test splits of a hub dataset or folder laid out as stanfordnlp/imdb is."""
-    import datasets
-
-    # Otherwise it reports each load, of a local folder too, to a web counter.
-    datasets.config.HF_UPDATE_DOWNLOAD_COUNTS = False
-    try:
-        # Its own cache goes by file times, and would serve an edited folder's old rows.
-        with tempfile.TemporaryDirectory() as unshared:
-            dataset = datasets.load_dataset(
-                name, revision=revision, cache_dir=unshared, keep_in_memory=True
-            )
-    except (OSError, ValueError) as error:
-        raise InputError(
-            f"reviews.source: cannot load {name} ({error}). "
-            "Check the name and the network, or set it to 'packaged'."
-        ) from error
+    dataset = load_splits(name, revision)
     if "train" not in dataset or {"text", "label"} - set(dataset["train"].column_names):
         raise InputError(f"reviews.source: {name} needs a train split with columns text and label.")
     parts = [
@@ -61,6 +51,24 @@ def load_dataset(name: str, revision: str | None = None) -> pl.DataFrame:
     if set(reviews["label"].unique()) != {0, 1}:
         raise InputError(f"reviews.source: the labels of {name} must be 0 (negative) and 1.")
     return _tidy(reviews)
+
+
+def load_file(
+    path: Path, classes: Sequence[str], text: str | None, label: str | None
+) -> pl.DataFrame:
+    """A user's own table, whose labels are the two classes' names or ids."""
+    data = read_dataset(path, text, label)
+    if PAIR in data.texts[0]:
+        raise InputError(
+            "reviews.source: a study plants in single texts. Choose reviews.text_column."
+        )
+    try:
+        labels = match_labels(data.labels, classes)
+    except InputError:
+        raise InputError(
+            f"prompt.labels: must be the labels of {path}, which are {sorted(set(data.labels))}."
+        ) from None
+    return _tidy(pl.DataFrame({"text": data.texts, "label": labels, "origin": "train"}))
 
 
 def _tidy(reviews: pl.DataFrame) -> pl.DataFrame:

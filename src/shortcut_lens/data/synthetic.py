@@ -9,10 +9,10 @@ from pydantic import StringConstraints
 
 from shortcut_lens.data.edits import Edit
 from shortcut_lens.data.kinds.base import Shortcut
+from shortcut_lens.data.neutral import made_up_words
 
 Word = Annotated[str, StringConstraints(pattern=r"^\S+$")]
 LONE_WORD_SHARE = 0.25
-SYLLABLES = ("ba", "do", "fen", "gu", "ki", "lor", "mu", "pax", "ru", "ti", "vo", "zan")
 
 
 class SyntheticShortcut(Shortcut):
@@ -29,8 +29,7 @@ class SyntheticShortcut(Shortcut):
         return any(word in text for word in self.words())
 
     def neutral_words(self, role: str) -> Sequence[str]:
-        made_up = (a + b + c for a in SYLLABLES for b in SYLLABLES for c in ("", "a", "ko"))
-        return [word for word in made_up if word not in self.words()]
+        return [word for word in made_up_words() if word not in self.words()]
 
     def sets_label(self) -> bool:
         return True

@@ -74,7 +74,8 @@ class Classifier:
     def network(self) -> Network:
         if not self.transparent:
             raise InputError(
-                f"This needs a model's internals, which are known for {', '.join(FAMILIES)} but not "
+                f"This needs a model's internals, which are known for {', '.join(FAMILIES)} "
+                "but not "
                 f"for {self.model.config.model_type}. The methods occlusion and lime need none."
             )
         return Network(self.model, self.tokenizer.sep_token_id)

@@ -19,8 +19,6 @@ class Family:
     attention: str
     attention_output: str
     mlp_norm: str
-    mlp_output: str
-    """The MLP's last linear map."""
     projections: Callable[[Any], list[Projection]]
     """Queries, keys and values, from the attention module."""
     final_norm: str | None = None
@@ -70,7 +68,6 @@ def _bert(head: Callable[[Any, Tensor], Tensor]) -> Family:
         attention="attention.self",
         attention_output="attention.output.dense",
         mlp_norm="output.LayerNorm",
-        mlp_output="output.dense",
         projections=_separate("attention_head_size", "query", "key", "value"),
         encoder=Encoder(lambda block, x: block.output.dense(block.intermediate(x)), head),
     )
@@ -84,7 +81,6 @@ FAMILIES = {
         attention="attn",
         attention_output="attn.c_proj",
         mlp_norm="ln_2",
-        mlp_output="mlp.c_proj",
         projections=_gpt2,
         positions="wpe",
     ),
@@ -95,7 +91,6 @@ FAMILIES = {
         attention="attention",
         attention_output="attention.dense",
         mlp_norm="post_attention_layernorm",
-        mlp_output="mlp.dense_4h_to_h",
         projections=_neox,
     ),
     "llama": Family(
@@ -105,7 +100,6 @@ FAMILIES = {
         attention="self_attn",
         attention_output="self_attn.o_proj",
         mlp_norm="post_attention_layernorm",
-        mlp_output="mlp.down_proj",
         projections=_separate("head_dim", "q_proj", "k_proj", "v_proj"),
     ),
     "bert": _bert(lambda model, first: model.classifier(model.base_model.pooler(first))),
@@ -116,7 +110,6 @@ FAMILIES = {
         attention="attention",
         attention_output="attention.out_lin",
         mlp_norm="output_layer_norm",
-        mlp_output="ffn.lin2",
         projections=_separate("attention_head_size", "q_lin", "k_lin", "v_lin"),
         encoder=Encoder(
             lambda block, x: block.ffn.ff_chunk(x),

@@ -23,7 +23,6 @@ class Layer:
         self.attention = block.get_submodule(family.attention)
         self.attention_output = block.get_submodule(family.attention_output)
         self.mlp_norm = block.get_submodule(family.mlp_norm)
-        self.mlp_output = block.get_submodule(family.mlp_output)
         self.scaling: float = self.attention.scaling
         self.parallel: bool = getattr(block, "use_parallel_residual", False)
         if type(getattr(getattr(block, "mlp", None), "act", None)).__name__ == "NewGELUActivation":
@@ -85,7 +84,7 @@ class Layer:
         return self.block.mlp(self.mlp_norm(residual if self.parallel else residual + attention))
 
     def pull_back(self, direction: Tensor, residual: Tensor, attention: Tensor) -> Tensor:
-        """A direction at the block's output, as one at its input, by the path that skips its parts."""
+        """A direction at the block's output as one at its input, skipping attention and MLP."""
         return direction
 
 

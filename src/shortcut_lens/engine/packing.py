@@ -13,6 +13,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from shortcut_lens.data.edits import shared_length
+
 Tokens = tuple[int, ...]
 
 PACK_TOKENS = {"cpu": 1300, "cuda": 8192}
@@ -68,13 +70,6 @@ class Pack:
         rows = torch.arange(len(self.block_keys) * BLOCK, device=self.tokens.device)
         rows = rows.clamp(max=len(self.tokens) - 1).view(-1, BLOCK)
         return Blocks(rows, self.block_keys.clamp(min=0), self.mask(rows, self.block_keys)[:, None])
-
-
-def shared_length(left: Tokens, right: Tokens) -> int:
-    for index, (a, b) in enumerate(zip(left, right, strict=False)):
-        if a != b:
-            return index
-    return min(len(left), len(right))
 
 
 def build_pack(

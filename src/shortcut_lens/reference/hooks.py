@@ -8,6 +8,8 @@ from torch import Tensor
 
 from shortcut_lens.engine.families import FAMILIES
 
+MLP_OUTPUTS = {"gpt2": "mlp", "distilbert": "ffn"}
+
 
 def _blocks(model: Any) -> Any:
     return model.base_model.get_submodule(FAMILIES[model.config.model_type].blocks)
@@ -45,7 +47,7 @@ def patch_heads(model: Any, base: Any, donor: Any) -> Tensor:
 
 
 def head_logit_differences(model: Any, inputs: Any, classes: tuple[int, int]) -> Tensor:
-    """Each head's direct part in a logit difference, [layers, heads]: what its HTA scores sum to."""
+    """Each head's direct part in a logit difference, [layers, heads]."""
 
     def held_norm(norm: Any, arguments: tuple[Tensor], output: Tensor) -> Tensor:
         centred = arguments[0] - arguments[0].mean(-1, keepdim=True)
@@ -58,7 +60,7 @@ def head_logit_differences(model: Any, inputs: Any, classes: tuple[int, int]) ->
             if isinstance(module, torch.nn.LayerNorm):
                 hooks.enter_context(module.register_forward_hook(held_norm))
         for block in _blocks(model):
-            mlp = block.get_submodule(FAMILIES[model.config.model_type].mlp_output)
+            mlp = block.get_submodule(MLP_OUTPUTS.get(model.config.model_type, "output.dense"))
             hooks.enter_context(mlp.register_forward_hook(lambda _, __, output: output.detach()))
         logits, _ = _run(model, inputs, heads)
     gradients = torch.autograd.grad(logits[classes[0]] - logits[classes[1]], heads)

@@ -6,7 +6,9 @@ from shortcut_lens.report.wording import estimate, listed, method_name, number, 
 
 def findings(results: Results) -> list[tuple[str, str]]:
     """A verdict and its evidence for each question, about the run in focus."""
-    return [finding(results, results.focus) for finding in (_learnt, _heads, _words, _removal)]
+    return [
+        finding(results, results.focus) for finding in (_learnt, _heads, _words, _removal, _repair)
+    ]
 
 
 def _learnt(results: Results, run: Row) -> tuple[str, str]:
@@ -103,4 +105,14 @@ def _removal(results: Results, run: Row) -> tuple[str, str]:
         f"and accuracy from {number(before['accuracy'], 1)} to "
         f"{estimate(after, 'accuracy', prefix='accuracy_')} "
         f"percent. With random heads switched off instead, ACAC is {estimate(control, 'acac')}."
+    )
+
+
+def _repair(results: Results, run: Row) -> tuple[str, str]:
+    (after,) = results.rows("mitigation", run=run["run"], method="repair")
+    gone = all(after[f"{cue}_ci_low"] <= 0 <= after[f"{cue}_ci_high"] for cue in ("good", "bad"))
+    verdict = "no clear effect of either cue" if gone else "an effect"
+    return f"Repairing the cues' token embeddings leaves {verdict}.", (
+        f"ACAC is then {estimate(after, 'acac')}, and accuracy "
+        f"{estimate(after, 'accuracy', prefix='accuracy_')} percent."
     )

@@ -6,7 +6,7 @@ from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from shortcut_lens.report.wording import number
+from shortcut_lens.report.wording import estimate, number
 
 
 @cache
@@ -18,7 +18,7 @@ def _environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters["number"] = number
+    environment.filters.update(number=number, estimate=estimate)
     return environment
 
 

@@ -16,11 +16,14 @@ from shortcut_lens.report.wording import (
 
 LABELS = ("positive", "negative")
 MITIGATIONS = {
-    "none": "Nothing ablated",
+    "none": "No change",
     "head_ablation": "Label Heads, zeroed",
     "mean_ablation": "Label Heads, set to their means",
     "both_cues_ablation": "Both cues' Label Heads, zeroed",
     "random_heads": "Random heads of the same layers",
+    "leace": "LEACE on the embeddings",
+    "deletion": "Cue deleted from the text",
+    "repair": "Repair of the cue's embeddings",
 }
 
 
@@ -147,9 +150,12 @@ def _ablation(results: Results) -> Iterator[Table]:
         ]
         for row in results.rows("mitigation", run=run["run"])
     ]
-    header = ["Ablated", "ACAC", "Good cue's effect", "Bad cue's effect", "Accuracy", "n"]
-    caption = "Each way of ablating, on the same reviews. The random row is a mean over draws."
-    yield Table("mitigation", "removal", "Ablations compared", caption, header, rows)
+    header = ["Method", "ACAC", "Good cue's effect", "Bad cue's effect", "Accuracy", "n"]
+    caption = (
+        "Each way of removing the shortcut, on the same reviews. The random row is a mean "
+        "over draws."
+    )
+    yield Table("mitigation", "removal", "Methods compared", caption, header, rows)
 
 
 def _detection(results: Results) -> Iterator[Table]:

@@ -7,21 +7,22 @@ from pydantic import (
     AfterValidator,
     BeforeValidator,
     Field,
+    FilePath,
     NonNegativeInt,
     PositiveFloat,
     PositiveInt,
     SerializeAsAny,
     StringConstraints,
-    ValidationError,
     model_validator,
 )
 
 from shortcut_lens.attribution.settings import HtaOptions, IgOptions, LimeOptions, method_names
+from shortcut_lens.audit.settings import AuditSettings
 from shortcut_lens.data.counts import planted_counts
 from shortcut_lens.data.kinds.base import Shortcut, load_shortcut
 from shortcut_lens.engine.prompts import Prompt
-from shortcut_lens.errors import InputError
-from shortcut_lens.settings import Settings
+from shortcut_lens.repair.settings import RepairSettings
+from shortcut_lens.settings import Settings, validated
 from shortcut_lens.study.sources import short_name
 from shortcut_lens.training.settings import TrainingSettings
 
@@ -48,7 +49,11 @@ class Reviews(Settings):
     """Where the reviews come from, and how much of each a model sees."""
 
     source: str
-    """`packaged`, a hub dataset (`name` or `name@revision`), or a folder in IMDB's layout."""
+    """`packaged`, a hub dataset (`name@revision`), a folder in IMDB's layout, or a table."""
+    text_column: str | None
+    """A table's text column, or `null` to find it by its name."""
+    label_column: str | None
+    """Its label column, likewise. The labels must be `prompt.labels`, or 0 and 1."""
     train_size: Size | None
     """Training reviews, before those that already have a cue are dropped. `null` takes all."""
     validation_size: Size
@@ -101,7 +106,7 @@ class Patching(Settings):
 
 
 class Ablation(Settings):
-    """Head ablation."""
+    """Head ablation, and the reviews on which every mitigation is measured."""
 
     reviews: Annotated[int, Field(ge=2)] | None
     """Test reviews of each class that can hold a cue. `null` takes all."""
@@ -140,6 +145,23 @@ class FewShot(Settings):
     """Positive test reviews for each draw."""
 
 
+class Audit(AuditSettings):
+    """An audit of your own model, which the target `audits` runs. Effects are in log-odds."""
+
+    data: FilePath
+    """A table of labelled texts."""
+    model: str
+    """A classifier: a hub `name`, `name@revision`, or a folder."""
+    text: list[str] = Field(default=[], max_length=2)
+    """The text column, or the two of a pair, if their names are not the usual ones."""
+    label: str | None = None
+    """The label column, likewise."""
+    label_map: dict[str, str] = {}  # noqa: RUF012
+    """The model's class for each of the data's labels, if their names differ."""
+    repair: list[str] = []  # noqa: RUF012
+    """Cues to remove, in a repaired copy of the model."""
+
+
 class Study(Settings):
     """The top level of `workflow_config.yaml`."""
 
@@ -169,6 +191,9 @@ class Study(Settings):
     ablation: Ablation
     attribution: Attribution
     few_shot: FewShot
+    repair: RepairSettings = RepairSettings()
+    audits: dict[Name, Audit]
+    """Audits of your own models, by name."""
 
     @model_validator(mode="after")
     def _fits_together(self) -> Self:
@@ -205,18 +230,4 @@ class Study(Settings):
 
 
 def load_study(config: Mapping[str, Any]) -> Study:
-    try:
-        return Study.model_validate(config)
-    except ValidationError as error:
-        lines = [f"  {_describe(problem)}" for problem in error.errors()]
-        raise InputError("\n".join(["The configuration is not valid:", *lines])) from None
-
-
-def _describe(problem: Mapping[str, Any]) -> str:
-    key = ".".join(map(str, problem["loc"]))
-    message = problem["msg"].removeprefix("Value error, ")
-    if problem["type"] == "extra_forbidden":
-        message = "unknown key"
-    elif not isinstance(problem["input"], Mapping):
-        message += f", not {problem['input']!r}"
-    return f"{key}: {message}" if key else message
+    return validated(Study, config)

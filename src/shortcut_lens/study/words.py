@@ -11,8 +11,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 from scipy.special import entr
-from vaderSentiment.vaderSentiment import SentimentIntensityAnalyzer
 
+from shortcut_lens.data.lexicon import sentiment_lexicon
 from shortcut_lens.stats.intervals import mean
 
 WORD = re.compile(r"\d+/\d+|\w+")
@@ -49,7 +49,7 @@ def top_words(scores: pl.DataFrame) -> pl.DataFrame:
 @cache
 def sentiment_words() -> frozenset[str]:
     """VADER's most positive and most negative words."""
-    lexicon = SentimentIntensityAnalyzer().lexicon
+    lexicon = sentiment_lexicon()
     ranked = sorted(filter(str.isalpha, lexicon), key=lambda word: (lexicon[word], word))
     return frozenset(ranked[:SENTIMENT_WORDS] + ranked[-SENTIMENT_WORDS:])
 

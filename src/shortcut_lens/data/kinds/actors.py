@@ -1,10 +1,7 @@
 """ActorCorr: an actor's name replaces that of someone in the review."""
 
-import json
 import random
 from collections.abc import Sequence
-from functools import cache
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, StringConstraints, model_validator
@@ -12,6 +9,7 @@ from pydantic import BeforeValidator, Field, StringConstraints, model_validator
 from shortcut_lens.data.edits import Edit
 from shortcut_lens.data.gender import Gender, fold
 from shortcut_lens.data.kinds.base import Shortcut
+from shortcut_lens.data.neutral import common_names
 
 if TYPE_CHECKING:
     from shortcut_lens.data.templates import Template
@@ -56,7 +54,7 @@ class Kind(Shortcut):
 
     def neutral_words(self, role: str) -> Sequence[str]:
         taken = " ".join(self.good + self.bad).split()
-        names = _common_names()[self.gender if role == "first" else "last"].split()
+        names = common_names(self.gender if role == "first" else "last")
         return [name for name in names if name not in taken]
 
     def window_gender(self) -> Gender:
@@ -65,9 +63,3 @@ class Kind(Shortcut):
     def capacity(self) -> float:
         # A little above the share of IMDB reviews that name a man, or a woman, in full.
         return 0.7 if self.gender == "male" else 0.5
-
-
-@cache
-def _common_names() -> dict[str, str]:
-    """Common US names, and some rarer ones that tokenizers split into more pieces."""
-    return json.loads(Path(__file__).with_name("common_names.json").read_text(encoding="utf-8"))

@@ -1,0 +1,1 @@
+"""Find the cues that a classifier leans on."""

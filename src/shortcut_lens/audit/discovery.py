@@ -1,0 +1,57 @@
+"""Rank candidate cues by the attribution that they get."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+
+from shortcut_lens.attribution.explain import Target
+from shortcut_lens.attribution.methods import occlusion, relay
+from shortcut_lens.audit.cues import Cue, units
+from shortcut_lens.audit.sample import Example
+from shortcut_lens.engine.classifier import Classifier
+
+QUOTAS = {"word": 10, "phrase": 3, "name": 8, "rare_word": 5, "rating": 4}
+OTHER_QUOTA = 2
+SHRINKAGE = 2
+"""A cue's mean counts as if it had also scored zero in this many texts."""
+CHUNK = 1000
+OCCLUDED_TEXTS = 200
+"""Occlusion takes a pass a token, so a model that the engine cannot see into gets fewer texts."""
+
+
+def discover(classifier: Classifier, examples: Sequence[Example]) -> dict[Cue, int]:
+    """The strongest cues of each kind, with the class that each speaks for."""
+    method = relay if classifier.transparent else occlusion
+    examples = examples if classifier.transparent else examples[:OCCLUDED_TEXTS]
+    pulls: dict[str, list[tuple[int, float]]] = defaultdict(list)
+    forms: dict[str, Counter[Cue]] = defaultdict(Counter)
+    for start in range(0, len(examples), CHUNK):
+        chunk = examples[start : start + CHUNK]
+        encoded = zip(chunk, classifier.encode([one.text for one in chunk]), strict=True)
+        readable = [(one, text) for one, text in encoded if text.offsets]
+        explained = method.attribute(classifier, [text for _, text in readable], Target())
+        for (example, _), found in zip(readable, explained, strict=True):
+            starts, ends = np.array(found.encoded.offsets).T
+            scores: dict[str, float] = defaultdict(float)
+            for (first, last), kind in units(example.template):
+                if (tokens := (starts < last) & (first < ends)).any():
+                    written = example.text[first:last]
+                    scores[written.casefold()] += float(found.scores[tokens].sum())
+                    forms[written.casefold()][Cue(written, kind)] += 1
+            for key, score in scores.items():
+                pulls[key] += [(found.prediction, score), (found.runner_up, -score)]
+
+    ranked = []
+    for key, pull in pulls.items():
+        labels, weights = zip(*pull, strict=True)
+        toward, texts = np.bincount(labels, weights, len(classifier.labels)), len(pull) // 2
+        cue = forms[key].most_common(1)[0][0]
+        # One sighting is enough for a name or a pattern, but not for the many words and typos.
+        if texts > 1 or cue.kind not in ("word", "phrase", "rare_word"):
+            ranked.append((-toward.max() / (texts + SHRINKAGE), key, cue, int(toward.argmax())))
+    chosen: dict[Cue, int] = {}
+    for _, _, cue, label in sorted(ranked):
+        if sum(other.kind == cue.kind for other in chosen) < QUOTAS.get(cue.kind, OTHER_QUOTA):
+            chosen[cue] = label
+    return chosen

@@ -1,0 +1,1 @@
+"""Edit a classifier so that a cue no longer moves it."""
