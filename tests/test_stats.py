@@ -106,6 +106,15 @@ def test_a_group_with_no_correct_answer_is_zero_percent():
     assert table["variant", "accuracy"].rows() == [("bad", 0), ("good", 100)]
 
 
+def test_a_few_shot_change_is_paired_by_draw():
+    rows = [(0, "plain", 90.0), (0, "cued", 80.0), (1, "plain", 30.0), (1, "cued", 20.0)]
+    draws = pl.DataFrame(rows, ["draw", "variant", "accuracy"], orient="row").with_columns(
+        model=pl.lit("m"), parameters=1, demonstrations=pl.lit("plain"), reviews=10
+    )
+    cued = performance.few_shot_table(draws).row(1, named=True)
+    assert (cued["accuracy"], cued["change_ci_low"], cued["change_ci_high"]) == (50, -10, -10)
+
+
 def test_precision_at_k_and_rank():
     assert detection.rank_of_cue([0.1, -5, 3, 0.2, 2], [1, 4]) == (0.5, 3)
     assert detection.rank_of_cue([0, 0, 0], [0]) == (0, 3)

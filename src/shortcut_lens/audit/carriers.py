@@ -36,7 +36,7 @@ def carriers(
     if not pairs:
         return {}
     changes = patch_to_output(classifier, pairs)["through_mlps"]
-    others = (changes.sum(-1) - changes[..., label]) / (changes.shape[-1] - 1)
-    effects, n_heads = others - changes[..., label], classifier.network.n_heads
+    rest = (changes.sum(-1) - changes[..., label]) / (changes.shape[-1] - 1)
+    effects, n_heads = rest - changes[..., label], classifier.network.n_heads
     by_head = effects.view(len(pairs), -1, n_heads + 1)
     return {head: mean(by_head[:, *head].numpy()) for head in label_heads(effects, n_heads, HEADS)}

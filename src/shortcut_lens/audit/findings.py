@@ -51,7 +51,7 @@ def run_audit(
         raise InputError("No word occurs in two of the texts, so there is nothing to test.")
 
     texts = [one.text for one in first + second]
-    rows = [
+    rows: list[dict[str, Any]] = [
         {"cue": cue.text, "kind": cue.kind, "label": classifier.labels[label]}
         | {"support": sum(bool(cue.pattern.search(text)) for text in texts)}
         | _evidence(try_cue(editor, cue, label, second), label, classifier.labels, settings.margin)

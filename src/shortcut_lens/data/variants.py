@@ -94,17 +94,21 @@ class _Controls:
         return None
 
     def _candidates(self, role: str, forms: frozenset[tuple[str, str]]) -> list[str]:
+        def fits(word: str, space: str, cue: str) -> bool:
+            ours, theirs = self._pieces(space + match_case(word, cue)), self._pieces(space + cue)
+            # A model that leans on Sand|ler leans on Sand|oval too.
+            same_start = ours[0] == theirs[0] and len(ours[0].strip()) > 1
+            return len(ours) == len(theirs) and not same_start
+
         return [
             word
             for word in self.shortcut.neutral_words(role)
-            if all(
-                self._count(space + match_case(word, cue)) == self._count(space + cue)
-                for space, cue in forms
-            )
+            if all(fits(word, *form) for form in forms)
         ]
 
-    def _count(self, text: str) -> int:
-        return len(self.tokenizer.encode(text, add_special_tokens=False))
+    def _pieces(self, text: str) -> list[str]:
+        offsets = self.tokenizer.encode(text, add_special_tokens=False).offsets
+        return [text[start:end] for start, end in offsets]
 
     def _layout(self, marked: Marked) -> tuple[int, list[int]]:
         offsets = self.tokenizer.encode(marked.text, add_special_tokens=False).offsets

@@ -28,7 +28,7 @@ def run_opaque(
         )
         batches += [texts[start : start + size] for start in range(0, len(texts), size)]
 
-    rows = {}
+    rows: dict[int, Tensor] = {}
     for texts in progress(batches, "scoring batches"):
         tokens = torch.tensor([sequences[text] for text in texts], device=model.device)
         given = {"input_ids": tokens, "attention_mask": torch.ones_like(tokens)}

@@ -74,18 +74,19 @@ def _sweep(axes: Any, axis: str, runs: list[Row]) -> None:
 def few_shot(results: Results) -> Figure:
     table = results.tables["few_shot"].sort("parameters", maintain_order=True)
     models = table.unique("model", maintain_order=True).rows(named=True)
-    figure, ((axes,),) = panels(1)
+    figure, ((level, change),) = panels(2, height=3.6)
     conditions = [(shown, asked) for shown in ("plain", "cued") for asked in ("plain", "cued")]
     for index, (shown, asked) in enumerate(conditions):
         rows = table.filter(demonstrations=shown, variant=asked).rows(named=True)
         places = [place + dodge(index, len(conditions), 0.5) for place in range(len(rows))]
         label = f"{shown} demonstrations, {asked} review"
-        points(axes, places, rows, "accuracy", color=colour(index), label=label)
-    axes.set_xticks(
-        range(len(models)), [f"{m['model']}\n{m['parameters'] / 1e6:.0f}M" for m in models]
-    )
-    axes.set(
-        ylim=(0, 100), xlim=(-0.5, len(models) - 0.5), ylabel="accuracy on positive reviews (%)"
-    )
-    figure.legend(loc="outside right center")
+        points(level, places, rows, "accuracy", color=colour(index), label=label)
+        points(change, places, rows, "change", "change_", color=colour(index))
+    names = [f"{model['model'][:21]}\n{model['parameters'] / 1e6:.0f}M" for model in models]
+    for axes in (level, change):
+        axes.set(xticks=range(len(models)), xticklabels=names, xlim=(-0.5, len(models) - 0.5))
+    level.set(ylim=(0, 100), ylabel="accuracy on positive reviews (%)")
+    change.set(ylabel="change from no cue anywhere (points)")
+    change.axhline(0, color="black", linewidth=0.5)
+    figure.legend(loc="outside lower center", ncols=2)
     return figure

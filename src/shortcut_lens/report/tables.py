@@ -238,7 +238,7 @@ def _qualitative(results: Results) -> Iterator[Table]:
 
 def _accuracy(results: Results) -> Iterator[Table]:
     names = {
-        "no_name": "no place for a cue",
+        "no_name": "no cue fits",
         "original": "as written",
         "good": "Good cue",
         "bad": "Bad cue",
@@ -249,11 +249,9 @@ def _accuracy(results: Results) -> Iterator[Table]:
             found = {
                 row["variant"]: row for row in results.rows("accuracy", run=run["run"], label=label)
             }
-            cells = [
-                f"{estimate(found[v], 'accuracy')}, n={found[v]['n']}" if v in found else "–"
-                for v in names
-            ]
-            rows.append([*_settings(run), label, *cells])
+            cells = [estimate(found[v], "accuracy") if v in found else "–" for v in names]
+            sizes = ", ".join(str(found.get(v, {"n": 0})["n"]) for v in ("no_name", "original"))
+            rows.append([*_settings(run), label, *cells, sizes])
     header = [
         "Shortcut",
         "Frequency",
@@ -261,12 +259,14 @@ def _accuracy(results: Results) -> Iterator[Table]:
         "Seed",
         "Class",
         *(name[0].upper() + name[1:] for name in names.values()),
+        "n",
     ]
     yield Table(
         "table_5",
         "appendix",
         "Table 5",
-        "Test accuracy of every run, by class and variant.",
+        "Test accuracy by class and variant. n counts the reviews without a place for a cue, "
+        "then the rest.",
         header,
         rows,
     )

@@ -87,13 +87,15 @@ def faithfulness_table(answers: pl.DataFrame) -> pl.DataFrame:
 
 
 def few_shot_table(draws: pl.DataFrame) -> pl.DataFrame:
-    """Means over draws of demonstrations, which vary far more than the reviews do."""
+    """Means over draws of demonstrations. `change` is from the same draw with no cue anywhere."""
+    uncued = (pl.col("demonstrations") == "plain") & (pl.col("variant") == "plain")
+    change = pl.col("accuracy") - pl.col("accuracy").filter(uncued).first().over("model", "draw")
+    keys = ("model", "parameters", "demonstrations", "variant", "reviews")
     return pl.DataFrame(
-        dict(zip(("model", "parameters", "demonstrations", "variant", "reviews"), key, strict=True))
+        dict(zip(keys, key, strict=True))
         | mean(group["accuracy"]).columns("accuracy")
-        for key, group in draws.group_by(
-            "model", "parameters", "demonstrations", "variant", "reviews", maintain_order=True
-        )
+        | mean(group["change"]).columns("change", "change_")
+        for key, group in draws.with_columns(change=change).group_by(keys, maintain_order=True)
     )
 
 
