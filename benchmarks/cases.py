@@ -64,8 +64,8 @@ def scoring(work):
     return "32 reviews in 3 variants", ours, theirs
 
 
-def head_attribution(work, peer_batch=BATCH):
-    texts = work.texts(32, "bad")
+def head_attribution(work, peer_batch=BATCH, variants=("bad",)):
+    texts = work.texts(32 // len(variants), *variants)
     fast, ours = timed(lambda: explain(work.classifier, texts, "hta", CLASSES, tau=0))
     slow, theirs = timed(
         lambda: [
@@ -75,7 +75,7 @@ def head_attribution(work, peer_batch=BATCH):
         ]
     )
     same([torch.tensor(explanation.scores) for explanation in fast], slow)
-    return "32 reviews", ours, theirs
+    return f"32 texts of {32 // len(variants)} reviews", ours, theirs
 
 
 def integrated_gradients(work):
@@ -100,15 +100,15 @@ def lime(work):
 
 
 def _peer_patching(work, pairs, fast, senders, *route):
-    """The peer runs whole passes for any sender, so it is timed on 1 and on 7, and scaled up."""
+    """The peer runs whole passes for any sender, so it is timed on 1 and on 11, and scaled up."""
     names = sender_names(work.classifier.network)
-    sample = [round(step * (senders - 1) / 6) for step in range(7)]
+    sample = [round(step * (senders - 1) / 10) for step in range(11)]
     _, one = timed(lambda: patching.path_patch(work.bridge, pairs, names[:1], *route))
-    slow, seven = timed(
+    slow, eleven = timed(
         lambda: patching.path_patch(work.bridge, pairs, [names[i] for i in sample], *route)
     )
     same(fast[:, sample], slow)
-    return one + (seven - one) / 6 * (senders - 1)
+    return one + (eleven - one) / 10 * (senders - 1)
 
 
 def patching_to_output(work):
@@ -153,6 +153,7 @@ CASES = {
     "scoring": scoring,
     "hta": head_attribution,
     "hta_peer_unpadded": partial(head_attribution, peer_batch=1),
+    "hta_detection_pairs": partial(head_attribution, variants=("bad", "random_bad")),
     "ig": integrated_gradients,
     "lime": lime,
     "patching_to_output": patching_to_output,

@@ -129,6 +129,8 @@ class StudyCache:
             return False
         if job not in self.hits:
             waits = any(dag.needrun(j) and not dag.finished(j) for j in dag.dependencies[job])
+            # A dry run counts jobs as finished without their having written anything.
+            waits |= self.workflow.dryrun and bool(dag.reason(job).updated_input_run)
             if waits or not dag.needrun(job) or dag.reason(job).forced:
                 return False
             with plain_errors():

@@ -16,6 +16,7 @@ class Cluster:
         """Each retry gets twice the memory and time of the attempt before it."""
         return {
             "mem_mb": lambda wildcards, attempt: 1000 * gigabytes * 2 ** (attempt - 1),
+            "disk_mb": 0,  # Jobs write to the shared file system only.
             "runtime": lambda wildcards, attempt: minutes * 2 ** (attempt - 1),
         }
 

@@ -87,6 +87,14 @@ def test_a_job_whose_output_stays_the_same_reruns_nothing_after_it(toy):
     assert toy.run("--config", "then=1+1").computed == Counter(both=1)
 
 
+def test_a_dry_run_changes_nothing_and_promises_no_hit_that_it_cannot_know(toy):
+    toy.run()
+    planned = toy.run("--dry-run", "--config", "size=2")
+    assert planned.planned == {"both", "join"}
+    assert "obtained from" not in planned.output
+    assert (toy / "results/left.txt").read_text() == "L"
+
+
 def test_forcing_computes_again(toy):
     toy.run()
     assert toy.run("--forceall").computed == Counter(both=1, join=2)

@@ -11,7 +11,7 @@ from shortcut_lens.audit.cues import Cue, units
 from shortcut_lens.audit.sample import Example
 from shortcut_lens.engine.classifier import Classifier
 
-QUOTAS = {"word": 10, "phrase": 3, "name": 8, "rare_word": 5, "rating": 4}
+QUOTAS = {"word": 10, "phrase": 4, "name": 8, "rare_word": 6, "rating": 4}
 OTHER_QUOTA = 2
 SHRINKAGE = 2
 """A cue's mean counts as if it had also scored zero in this many texts."""
@@ -47,11 +47,21 @@ def discover(classifier: Classifier, examples: Sequence[Example]) -> dict[Cue, i
         labels, weights = zip(*pull, strict=True)
         toward, texts = np.bincount(labels, weights, len(classifier.labels)), len(pull) // 2
         cue = forms[key].most_common(1)[0][0]
-        # One sighting is enough for a name or a pattern, but not for the many words and typos.
-        if texts > 1 or cue.kind not in ("word", "phrase", "rare_word"):
+        # One sighting is enough for a name or a rating; other kinds have too many typos.
+        if texts > 1 or cue.kind in ("name", "rating"):
             ranked.append((-toward.max() / (texts + SHRINKAGE), key, cue, int(toward.argmax())))
+    return _take_turns([(cue, label) for _, _, cue, label in sorted(ranked)])
+
+
+def _take_turns(ranked: list[tuple[Cue, int]]) -> dict[Cue, int]:
+    """Fill each kind's quota class by class, since one class's scores can dwarf another's."""
+    seen: Counter[tuple[str, int]] = Counter()
+    turns = {}
+    for cue, label in ranked:
+        turns[cue] = seen[cue.kind, label]
+        seen[cue.kind, label] += 1
     chosen: dict[Cue, int] = {}
-    for _, _, cue, label in sorted(ranked):
+    for cue, label in sorted(ranked, key=lambda candidate: turns[candidate[0]]):
         if sum(other.kind == cue.kind for other in chosen) < QUOTAS.get(cue.kind, OTHER_QUOTA):
             chosen[cue] = label
     return chosen

@@ -136,6 +136,8 @@ def _find(table: pl.DataFrame, option: str, *tiers: Sequence[Sequence[str]]) -> 
     if len(found) == 1 and all(len(spellings[_plain(name)]) == 1 for name in found[0]):
         return tuple(spellings[_plain(name)][0] for name in found[0])
     problem = "Several columns could be" if found else "Found no column for"
+    if not found and len(tiers[0]) == 1:
+        problem = f"Found no column {' and '.join(map(repr, tiers[0][0]))} for"
     raise InputError(
         f"{problem} the {option.lstrip('-')}. The first row, with no title above it, names "
         "the columns: "

@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from shortcut_lens.engine.families import Family, Projection
+from shortcut_lens.engine.gelu import TanhGelu
 
 Rotary = tuple[Tensor, Tensor] | None
 """Cosines and sines [tokens, rotated dimensions], or None where positions are learned."""
@@ -26,8 +27,7 @@ class Layer:
         self.scaling: float = self.attention.scaling
         self.parallel: bool = getattr(block, "use_parallel_residual", False)
         if type(getattr(getattr(block, "mlp", None), "act", None)).__name__ == "NewGELUActivation":
-            # The same function in one pass over memory instead of eight.
-            block.mlp.act = nn.GELU(approximate="tanh")
+            block.mlp.act = TanhGelu()
 
     def read(self, residual: Tensor) -> Tensor:
         """What attention gets of the block's input."""

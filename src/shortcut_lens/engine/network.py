@@ -76,7 +76,9 @@ class Network:
         return build_pack(sequences, texts, self.device, share, self.bidirectional)
 
     def embed(self, tokens: Tensor) -> Tensor:
-        return self.model.get_input_embeddings()(tokens)
+        """Its gradient is sparse, and so touches a pack's rows of the table instead of all."""
+        table = self.model.get_input_embeddings()
+        return nn.functional.embedding(tokens, table.weight, table.padding_idx, sparse=True)
 
     def first_residual(self, embeddings: Tensor, pack: Pack) -> Tensor:
         """Token embeddings with all that the model adds to them before its first block."""

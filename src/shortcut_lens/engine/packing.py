@@ -17,7 +17,7 @@ from shortcut_lens.data.edits import shared_length
 
 Tokens = tuple[int, ...]
 
-PACK_TOKENS = {"cpu": 1300, "cuda": 8192}
+PACK_TOKENS = {"cpu": 1000, "cuda": 8192}
 """Long enough for fast matrix products, and short enough to train in a few gigabytes."""
 BLOCK = 64
 EVERYTHING = sys.maxsize

@@ -64,6 +64,10 @@ def backpropagate(
     network = classifier.network
     labels = torch.tensor([label for _, label in batch], device=network.device)
     total = torch.zeros((), device=network.device)
+    table = network.model.get_input_embeddings().weight
+    if table.requires_grad and table.grad is None:
+        # AdamW wants a dense gradient, which the packs' sparse ones are added into.
+        table.grad = torch.zeros_like(table)
     sequences = [tokens for tokens, _ in batch]
     for texts in network.plan(sequences):
         pack = network.pack(sequences, texts)
