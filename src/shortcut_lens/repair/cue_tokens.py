@@ -16,13 +16,13 @@ def surplus(pairs: Iterable[tuple[Tokens, Tokens]]) -> Counter[int]:
     return counts
 
 
-def cue_tokens(pairs: Sequence[Pair]) -> dict[int, float]:
+def cue_tokens(pairs: Sequence[Pair], excluded: Sequence[int] = ()) -> dict[int, float]:
     """Each of the cues' tokens, with the share of its uses that belong to a cue."""
     elsewhere = Counter(token for _, control in pairs for token in control)
     shares = {
         token: count / (count + elsewhere[token])
         for token, count in sorted(surplus(pairs).items())
-        if count > max(elsewhere[token] / 2, 1)
+        if count > max(elsewhere[token] / 2, 1) and token not in excluded
     }
     if not shares:
         raise InputError("The cue's tokens are too common in other texts to be edited alone.")

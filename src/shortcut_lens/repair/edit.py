@@ -13,7 +13,6 @@ from torch import Tensor
 from shortcut_lens.circuits.senders import Pair
 from shortcut_lens.engine.classifier import Classifier
 from shortcut_lens.engine.forward import forward, packs
-from shortcut_lens.errors import InputError
 from shortcut_lens.progress import progress
 from shortcut_lens.repair.cue_tokens import cue_tokens, surplus
 from shortcut_lens.repair.settings import RepairSettings
@@ -26,10 +25,9 @@ def repair(classifier: Classifier, pairs: Sequence[Pair], settings: RepairSettin
     network, rng = classifier.network, random.Random(0)
     table = network.model.requires_grad_(False).get_input_embeddings().weight
     pairs = rng.sample(sorted(pairs), min(settings.pairs, len(pairs)))
-    shares = cue_tokens(pairs)
+    # Where embeddings are tied, a label token's row is also what reads that label out.
+    shares = cue_tokens(pairs, classifier.label_ids.tolist() if classifier.prompt else [])
     tokens = torch.tensor(list(shares), device=network.device)
-    if classifier.prompt and torch.isin(tokens, classifier.label_ids).any():
-        raise InputError("A cue cannot hold one of the words that the model answers with.")
     targets = classifier.run([control for _, control in pairs]).to(network.device)
     changes = _starting_point(table, shares, pairs).requires_grad_()
     optimizer = torch.optim.Adam([changes])
