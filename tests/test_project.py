@@ -41,7 +41,7 @@ def test_imports_run_one_way_and_the_library_knows_nothing_of_snakemake():
 
 
 def test_the_configuration_page_is_current():
-    page = runpy.run_path(ROOT / "docs/generate.py")["page"]()
+    page = runpy.run_path(str(ROOT / "docs/generate.py"))["page"]()
     assert page == (ROOT / "docs/configuration.md").read_text(), "run `make docs`"
 
 
