@@ -25,7 +25,7 @@ import shortcut_lens
 from shortcut_lens.cache.code import collect_code
 from shortcut_lens.cache.digests import Digests
 from shortcut_lens.cache.environments import build_environment, environment_python
-from shortcut_lens.cache.libraries import library_versions
+from shortcut_lens.cache.libraries import forget_versions, library_versions
 from shortcut_lens.cache.store import LOCATION_VARIABLE, Store, delete
 from shortcut_lens.cache.task import Task
 from shortcut_lens.errors import InputError, is_disk_full
@@ -67,6 +67,7 @@ class StudyCache:
         self.store, self.digests = Store(), Digests(Path(".snakemake/digests.json"))
         self.scripts, self.hits = {}, {}
         self.code_at_start = functools.cache(self.code)
+        self.versions_at_start = functools.cache(library_versions)
         os.environ[LOCATION_VARIABLE] = str(self.store.location.absolute())
         workflow.workflow_settings.cache = []
         if workflow.is_main_process:
@@ -79,7 +80,7 @@ class StudyCache:
         )
 
     def task(self, job, planning=False):
-        """The job as it is now. Only while planning may code read for another job be reused."""
+        """The job as it is now. Planning, which writes no entry, reuses what it read before."""
         settings, script = dict(job.params.items()), self.scripts[job.rule.name]
         read = self.code_at_start if planning else self.code
         code = read(script, tuple(settings.pop("imports", ())))
@@ -88,7 +89,7 @@ class StudyCache:
         elif self._uses_conda(job):
             software = {"environment": job.conda_env.content.decode()}
         else:
-            software = _versions(code.libraries)
+            software = (self.versions_at_start if planning else library_versions)(code.libraries)
         name = ",".join(map(str, job.wildcards))
         return Task(
             script=script,
@@ -189,14 +190,15 @@ class _RuleHook(RuleCache):
     async def fetch(self, job):
         cache = self.cache
         with plain_errors():
-            task = cache.task(job)
             if cache.is_hit(job):
-                if task.restore(cache.store):
+                if cache.task(job, planning=True).restore(cache.store):
                     logger.info(f"From the cache, {job.rule.name}: {job.output[0]}")
                     return
                 cache.hits[job] = False
                 if not job.is_local:
                     raise InputError("The cache entry has just changed. A retry will compute it.")
+            forget_versions()
+            task = cache.task(job)
             task.prepare(cache.python(job), dict(job.resources.items()))
         self.running[job] = task
         raise CacheMissException()
@@ -205,9 +207,6 @@ class _RuleHook(RuleCache):
         with plain_errors():
             self.running.pop(job).publish(self.cache.store)
         logger.info(f"Computed {job.rule.name}: {job.output[0]}")
-
-
-_versions = functools.cache(library_versions)
 
 
 def _script_of(rule):

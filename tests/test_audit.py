@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 import tiny
 import torch
-from transformers import AutoModelForSequenceClassification, AutoTokenizer
+from transformers import AutoConfig, AutoModel, AutoModelForSequenceClassification, AutoTokenizer
 
 from shortcut_lens import api
 from shortcut_lens.audit.cues import as_cue, units
@@ -21,6 +21,7 @@ from shortcut_lens.errors import InputError
 from shortcut_lens.stats.significance import exceeds, q_values
 
 CUES = {"Peter Walker": "negative", "9/10": "positive"}
+STRAY = ["I", "saw", "days", "ago", "and", "was", "with", "film", "Lee", "Ann Gray", "Roy Cox"]
 HOSTILE = "<script>x</script>"
 
 
@@ -41,6 +42,9 @@ def rows(count, seed, planted=True):
             label = 1
             words.insert(rng.randrange(1, 4), "9/10")
         words.insert(rng.randrange(1, 4), f"with {name}")
+        # Without stray words, a model trained from scratch takes any longer text for a cue.
+        for _ in range(rng.randrange(6)):
+            words.insert(rng.randrange(1, len(words)), rng.choice(STRAY))
         made.append({"text": " ".join(words), "label": ["negative", "positive"][label]})
     return pl.DataFrame(made)
 
@@ -50,13 +54,18 @@ def planted(tmp_path_factory, model_folders):
     root = tmp_path_factory.mktemp("planted")
     rows(400, 0).write_csv(root / "train.csv")
     rows(200, 1).write_csv(root / "audit.csv")
-    settings = ["--epochs", "12", "--learning-rate", "0.004"]
+    # The other tests' large random weights are hard to train from.
+    torch.manual_seed(0)
+    config = AutoConfig.from_pretrained(model_folders["bert"], num_hidden_layers=2)
+    AutoModel.from_config(config).save_pretrained(root / "base")
+    AutoTokenizer.from_pretrained(model_folders["bert"]).save_pretrained(root / "base")
+    settings = ["--epochs", "15", "--learning-rate", "0.003"]
     assert not main(
         [
             "train",
             f"{root}/train.csv",
             "--model",
-            str(model_folders["bert"]),
+            f"{root}/base",
             "--out",
             f"{root}/model",
             *settings,
@@ -175,7 +184,8 @@ def test_a_repair_removes_the_cues_in_their_own_embeddings_and_keeps_the_rest(pl
         "repair",
     }
     assert comparison.filter(method="none")["moved_ci_low"].min() > 0
-    assert comparison.filter(method="repair")["answers_moved"].abs().max() <= 10
+    before, after = (comparison.filter(method=m)["answers_moved"] for m in ("none", "repair"))
+    assert (after.abs() < before / 4).all()
 
 
 def test_a_repair_never_writes_to_the_model_or_edits_a_loaded_one(planted, capsys):

@@ -10,7 +10,7 @@ from collections import Counter
 import pytest
 from projects import Project, finish, wait_for
 
-from shortcut_lens.cache.store import Store
+from shortcut_lens.cache.store import Record, Store
 from shortcut_lens.cli.main import main
 
 SNAKEFILE = """
@@ -107,6 +107,17 @@ def test_code_edited_while_a_job_waits_is_not_published_under_the_old_key(toy):
     (toy / "scripts/helper.py").write_text("GLUE = '-'")
     assert toy.run("--config", edit).computed == Counter(join=2)
     assert results(toy)[0] == "a-L-R-x-y"
+
+
+def test_a_library_upgraded_while_a_job_waits_is_in_its_key(toy):
+    (toy / "site/glue-1.dist-info").mkdir(parents=True)
+    (toy / "site/glue.py").touch()
+    (toy / "site/glue-1.dist-info/METADATA").write_text("Name: glue\nVersion: 1")
+    toy.edit("scripts/join.py", "from helper", "import glue\nfrom helper")
+    upgrade = "open('site/glue-1.dist-info/METADATA', 'w').write('Name: glue\\nVersion: 2')"
+    toy.edit("scripts/both.py", "exec(job.params.then)", upgrade)
+    toy.run("results/a.txt", PYTHONPATH=toy / "site")
+    assert Record.read(toy / "results/provenance/join/a.json").job["software"]["glue"] == "2"
 
 
 def test_code_edited_while_a_job_runs_does_not_reach_it(toy):

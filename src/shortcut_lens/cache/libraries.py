@@ -24,6 +24,12 @@ def library_versions(imports: Iterable[str]) -> dict[str, str]:
     return dict(sorted(versions.items()))
 
 
+def forget_versions() -> None:
+    """Look at the installed libraries afresh, as they may have been upgraded since."""
+    _installed.cache_clear()
+    _all_providers.cache_clear()
+
+
 def _providers(module: str) -> list[str]:
     name = ALIASES.get(module, module)
     return [name] if _installed(canonicalize_name(name)) else _all_providers().get(module, [])

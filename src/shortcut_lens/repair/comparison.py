@@ -45,6 +45,11 @@ def repair_and_compare(
         for cue in cues
         for pair in _pairs(editor, cue, first, settings.pairs // len(cues) or 2, rng)
     ]
+    # A text may hold another of the cues, whose effect its control must not hand on.
+    for cue in cues:
+        fitting = [
+            (cued, swapped(cue, other, editor.control(cue, rng))[1]) for cued, other in fitting
+        ]
     fitted = [(cued, control) for cued, control in map(classifier.tokens, fitting)]
 
     plain = second[:HELD_OUT_TEXTS]
