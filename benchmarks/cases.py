@@ -99,6 +99,14 @@ def lime(work):
     return "1 review, 100 samples", ours, theirs
 
 
+def relay_against_lime(work):
+    """Two methods, so their answers differ: this is the cost of a score of like quality."""
+    texts = work.texts(1, "bad")
+    _, ours = timed(lambda: explain(work.classifier, texts, "relay", CLASSES))
+    _, theirs = timed(lambda: explain(work.classifier, texts, "lime", CLASSES, samples=1000))
+    return "1 review", ours, theirs
+
+
 def _peer_patching(work, pairs, fast, senders, *route):
     """The peer runs whole passes for any sender, so it is timed on 1 and on 11, and scaled up."""
     names = sender_names(work.classifier.network)
@@ -148,6 +156,7 @@ def training(work):
     return "64 reviews", ours, theirs
 
 
+PEERS = {"relay": "our LIME, 1,000 samples"}
 # Training changes the weights, so it comes last.
 CASES = {
     "scoring": scoring,
@@ -156,6 +165,7 @@ CASES = {
     "hta_detection_pairs": partial(head_attribution, variants=("bad", "random_bad")),
     "ig": integrated_gradients,
     "lime": lime,
+    "relay": relay_against_lime,
     "patching_to_output": patching_to_output,
     **{
         f"patching_via_{via}_{mode}": partial(patching_via, via=via, mode=mode)

@@ -5,7 +5,7 @@ import json
 from pathlib import Path
 
 import torch
-from cases import CASES, Workload
+from cases import CASES, PEERS, Workload
 
 from shortcut_lens.data import templates
 from shortcut_lens.data.kinds.base import load_shortcut
@@ -53,7 +53,7 @@ def main():
                 "feature": feature,
                 "interface": "python",
                 "size": size,
-                "peer": "TransformerLens",
+                "peer": PEERS.get(feature, "TransformerLens"),
                 "ratio": theirs / ours,
                 "seconds": ours,
                 "peer_seconds": theirs,

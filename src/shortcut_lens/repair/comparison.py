@@ -52,7 +52,9 @@ def repair_and_compare(
         ]
     fitted = [(cued, control) for cued, control in map(classifier.tokens, fitting)]
 
-    plain = second[:HELD_OUT_TEXTS]
+    # Where a cue gives the label away, removing it rightly lowers accuracy.
+    uncued = [one for one in second if not any(cue.spans(one.text) for cue in cues)]
+    plain = (uncued or second)[:HELD_OUT_TEXTS]
     held_out = {}
     for cue, label in cues.items():
         hosts = [one for one in second if one.label != label] or second

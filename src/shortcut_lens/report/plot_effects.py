@@ -45,7 +45,7 @@ def _accuracy(axes: Any, results: Results) -> None:
             [row["accuracy"] for row in rows],
             0.33,
             color=colour(index),
-            label=f"{label} reviews",
+            label=label,
         )
         points(axes, places, rows, "accuracy", color="black")
     axes.set_xticks(range(len(VARIANTS)), [name.replace(" ", "\n") for name in VARIANTS.values()])
