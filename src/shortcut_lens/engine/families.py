@@ -19,6 +19,7 @@ class Family:
     attention: str
     attention_output: str
     mlp_norm: str
+    mlp_activation: str
     projections: Callable[[Any], list[Projection]]
     """Queries, keys and values, from the attention module."""
     final_norm: str | None = None
@@ -68,6 +69,7 @@ def _bert(head: Callable[[Any, Tensor], Tensor]) -> Family:
         attention="attention.self",
         attention_output="attention.output.dense",
         mlp_norm="output.LayerNorm",
+        mlp_activation="intermediate.intermediate_act_fn",
         projections=_separate("attention_head_size", "query", "key", "value"),
         encoder=Encoder(lambda block, x: block.output.dense(block.intermediate(x)), head),
     )
@@ -81,6 +83,7 @@ FAMILIES = {
         attention="attn",
         attention_output="attn.c_proj",
         mlp_norm="ln_2",
+        mlp_activation="mlp.act",
         projections=_gpt2,
         positions="wpe",
     ),
@@ -91,6 +94,7 @@ FAMILIES = {
         attention="attention",
         attention_output="attention.dense",
         mlp_norm="post_attention_layernorm",
+        mlp_activation="mlp.act",
         projections=_neox,
     ),
     "llama": Family(
@@ -100,6 +104,7 @@ FAMILIES = {
         attention="self_attn",
         attention_output="self_attn.o_proj",
         mlp_norm="post_attention_layernorm",
+        mlp_activation="mlp.act_fn",
         projections=_separate("head_dim", "q_proj", "k_proj", "v_proj"),
     ),
     "bert": _bert(lambda model, first: model.classifier(model.base_model.pooler(first))),
@@ -110,6 +115,7 @@ FAMILIES = {
         attention="attention",
         attention_output="attention.out_lin",
         mlp_norm="output_layer_norm",
+        mlp_activation="ffn.activation",
         projections=_separate("attention_head_size", "q_lin", "k_lin", "v_lin"),
         encoder=Encoder(
             lambda block, x: block.ffn.ff_chunk(x),

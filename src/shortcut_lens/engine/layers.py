@@ -28,6 +28,8 @@ class Layer:
         self.parallel: bool = getattr(block, "use_parallel_residual", False)
         if type(getattr(getattr(block, "mlp", None), "act", None)).__name__ == "NewGELUActivation":
             block.mlp.act = TanhGelu()
+        self.mlp_activation = block.get_submodule(family.mlp_activation)
+        self.gated = hasattr(getattr(block, "mlp", None), "gate_proj")
 
     def read(self, residual: Tensor) -> Tensor:
         """What attention gets of the block's input."""

@@ -18,12 +18,25 @@ def relay(bridge: Bridge, text: Encoded, classes: tuple[int, int]) -> Tensor:
         streams.append(activation.requires_grad_())
         return activation
 
-    def held_norm(name: str) -> list[tuple[str, Any]]:
-        norm = model.get_submodule(name).original_component
-
-        def enter(activation: Tensor, hook: Any) -> Tensor:
+    def enter(name: str) -> Any:
+        def keep(activation: Tensor, hook: Any) -> Tensor:
             entering[name] = activation
             return activation
+
+        return keep
+
+    def held_units(name: str) -> list[tuple[str, Any]]:
+        linear = (
+            f"{name}.hook_pre_linear" if f"{name}.hook_pre_linear" in cache else f"{name}.hook_pre"
+        )
+        opening = cache[f"{name}.hook_post"] / cache[linear]
+        return [
+            (linear, enter(name)),
+            (f"{name}.hook_post", lambda _, hook: entering[name] * opening),
+        ]
+
+    def held_norm(name: str) -> list[tuple[str, Any]]:
+        norm = model.get_submodule(name).original_component
 
         def leave(activation: Tensor, hook: Any) -> Tensor:
             x, scale = entering[name], cache[f"{name}.hook_scale"]
@@ -31,11 +44,12 @@ def relay(bridge: Bridge, text: Encoded, classes: tuple[int, int]) -> Tensor:
                 return (x - x.mean(-1, keepdim=True)) / scale * norm.weight + norm.bias
             return x / scale * norm.weight
 
-        return [(f"{name}.hook_in", enter), (f"{name}.hook_out", leave)]
+        return [(f"{name}.hook_in", enter(name)), (f"{name}.hook_out", leave)]
 
     hooks = held_norm("ln_final")
     for layer in range(bridge.n_layers):
         hooks += [*held_norm(f"blocks.{layer}.ln1"), *held_norm(f"blocks.{layer}.ln2")]
+        hooks += held_units(f"blocks.{layer}.mlp")
         hooks.append((f"blocks.{layer}.hook_resid_pre", keep_stream))
         hooks.append((f"blocks.{layer}.attn.hook_pattern", lambda pattern, hook: pattern.detach()))
     logits = bridge.logits([text.tokens], hooks)[0]
