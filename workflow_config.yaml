@@ -101,5 +101,93 @@ few_shot:
   prompts: 20 # draws of demonstrations
   reviews: 100 # positive test reviews a draw
 
+# Training that resists a shortcut (Makar et al.). `snakemake robustness` runs this part alone.
+robustness:
+  run: [linear, reviews, twelve_labels, twelve_labels_reviews, reviews_fine_tuned, actor_corr]
+  model: sentence-transformers/all-MiniLM-L6-v2@1110a243fdf4706b3f48f1d95db1a4f5529b4d41 # frozen or fine-tuned
+  benchmarks:
+    linear: # the talk's two features, with no correlation in training
+      design: one_cue
+      inputs: simulated
+      dimensions: 2
+      correlation: 0.5
+      train_sizes: [32, 64, 128, 256, 512, 1024]
+      seeds: 20
+      training: { batch_size: 1024, epochs: 100, learning_rate: 0.1, weight_decay: 0, clip: 10 }
+      methods: [erm, l2, weights, weighted_mmd]
+    reviews: # a cue that agrees with the label 90% of the time
+      design: one_cue
+      inputs: frozen
+      seeds: 10
+      methods: [erm, l2, weights, weighted_l2, mmd, weighted_mmd, conditional_mmd, group_dro, rex,
+        last_layer, counterfactual, weighted_mmd_two_step, weighted_mmd_standard, mmd_two_step,
+        mmd_standard, mmd_unweighted_two_step]
+    reviews_fine_tuned:
+      design: one_cue
+      inputs: fine_tuned
+      validation_size: 100
+      test_size: 500
+      training: &fine_tuning
+        { epochs: 1, batch_size: 32, learning_rate: 1.0e-4, freeze_embeddings: true }
+      methods: [erm, weights, weighted_mmd, weighted_mmd_representation]
+    twelve_labels:
+      design: twelve_labels
+      inputs: simulated
+      seeds: 10
+      methods: &many_labels [erm, l2, identified_weights, weighted_hsic, weighted_hsic_selected,
+        weighted_hsic_all, weighted_hsic_one]
+    twelve_labels_reviews: { design: twelve_labels, inputs: frozen, seeds: 10, methods: *many_labels }
+    actor_corr:
+      design: actors
+      inputs: fine_tuned
+      train_sizes: [1600]
+      validation_size: 100
+      test_size: 400
+      seeds: 3
+      training: *fine_tuning
+      methods: [erm, weights, mmd, weighted_mmd, conditional_mmd, group_dro_default, rex_default,
+        last_layer, counterfactual]
+  methods: # a list of several values is a search, with a job for each combination
+    erm: { objective: erm }
+    l2: { objective: erm, l2: &l2 [0, 0.0001, 0.001], weighted_selection: false }
+    weights: { objective: weights }
+    weighted_l2: { objective: weights, l2: *l2 }
+    mmd: { objective: mmd }
+    weighted_mmd: { objective: weighted_mmd }
+    weighted_mmd_representation: { objective: weighted_mmd, penalise: representation }
+    conditional_mmd: { objective: conditional_mmd }
+    group_dro: { objective: group_dro, alpha: [0.01, null], l2: [0, 0.0001] }
+    group_dro_default: { objective: group_dro }
+    rex: { objective: rex, alpha: [1, null, 100] }
+    rex_default: { objective: rex }
+    last_layer: { objective: last_layer }
+    counterfactual: { objective: erm, counterfactual: true }
+    weighted_mmd_standard: &search { objective: weighted_mmd, alpha: [3, null, 100], bandwidth: [null, 1] }
+    weighted_mmd_two_step: { <<: *search, selection: two_step }
+    mmd_standard: { <<: *search, objective: mmd }
+    mmd_two_step: { <<: *search, objective: mmd, selection: two_step }
+    mmd_unweighted_two_step: { <<: *search, objective: mmd, selection: two_step, weighted_selection: false }
+    identified_weights: { objective: weights, shortcuts: identified }
+    weighted_hsic: { objective: weighted_hsic, shortcuts: identified }
+    weighted_hsic_selected: { objective: weighted_hsic, shortcuts: identified, alpha: [10, null, 300], selection: hsic }
+    weighted_hsic_all: { objective: weighted_hsic }
+    weighted_hsic_one: { objective: weighted_hsic, shortcuts: first }
+
+# Hypothesis tests of circuits (Shi et al.). `snakemake circuits` runs this part alone.
+circuits:
+  # Add induction and docstring for the published attention-only models.
+  run: [shortcut_found, shortcut_paper, ioi, greater_than, tracr_proportion, tracr_reverse, induction_trained]
+  model: openai-community/gpt2@607a30d783dfa663caf39e06633721c8d4cfcd7e
+  tasks: # `references` are inflated circuits for minimality, and `shards` are jobs
+    shortcut_found: { kind: shortcut, circuit: found, references: 1000, shards: 4 }
+    shortcut_paper: { kind: shortcut, references: 1000 }
+    ioi: { kind: ioi, references: 10000, shards: 8 }
+    greater_than: { kind: greater_than, references: 10000, shards: 4 }
+    tracr_proportion: { kind: tracr_proportion, prompts: 128, references: 1000 }
+    tracr_reverse: { kind: tracr_reverse, prompts: 128, references: 1000 }
+    induction_trained: { kind: induction_trained, references: 1000 }
+    induction: { kind: induction, prompts: 40, references: 1000 }
+    docstring: { kind: docstring, references: 1000 }
+
 # Your own models, for `snakemake audits`: {name: {data: reviews.csv, model: path/to/model}}
 audits: {}

@@ -19,7 +19,8 @@ RUNS = list_runs(STUDY)
 CHECKED_RUN = next(iter(RUNS))
 RESULTS = f"results/{STUDY.study}"
 MODEL = short_name(STUDY.model)
-MODELS = {short_name(source): source for source in [STUDY.model, *STUDY.few_shot.models]}
+SOURCES = [STUDY.model, *STUDY.few_shot.models, *STUDY.circuits.models().values()]
+MODELS = {short_name(source): source for source in SOURCES}
 FEW_SHOT_MODELS = [short_name(source) for source in STUDY.few_shot.models]
 MODELS |= {f"audit-{name}": audit.model for name, audit in STUDY.audits.items()}
 CLUSTER = Cluster(workflow, wants_gpu=STUDY.device != "cpu")
@@ -43,6 +44,9 @@ pathvars:
 wildcard_constraints:
     run="[^/]+",
     model="[^/]+",
+    benchmark="[^/]+",
+    arm="[^/]+",
+    task="[^/]+",
     method=r"\w+",
     seed=r"\d+",
     shard=r"\d+",
@@ -130,6 +134,9 @@ def prepare_study():
         [
             "tabulate_runs",
             "tabulate_scores",
+            "tabulate_robustness",
+            "tabulate_circuits",
+            "part_report",
             "check_engine",
             "figures",
             "report",

@@ -15,6 +15,7 @@ RUN_TABLES = table_files(
 SCORE_TABLES = table_files(
     "detection", "cue_scores", "localisation", "top_words", "qualitative", "examples", "deletion"
 )
+PART_TABLES = {"robustness": ROBUST_TABLES, "circuits": CIRCUIT_TABLES}
 
 
 rule tabulate_runs:
@@ -72,6 +73,8 @@ rule figures:
     input:
         **RUN_TABLES,
         **SCORE_TABLES,
+        **ROBUST_TABLES,
+        **CIRCUIT_TABLES,
     output:
         figures=report(
             directory("<results>/figures"),
@@ -96,6 +99,8 @@ rule report:
     input:
         **RUN_TABLES,
         **SCORE_TABLES,
+        **ROBUST_TABLES,
+        **CIRCUIT_TABLES,
         figures=rules.figures.output.figures,
     output:
         report=report("<results>/report.html", caption="report.rst", category="Report"),
@@ -111,3 +116,32 @@ rule report:
         about={"study": STUDY.study, "model": MODEL},
     shell:
         run_script("report")
+
+
+rule part_report:
+    input:
+        unpack(lambda wildcards: PART_TABLES[wildcards.part]),
+    output:
+        figures=directory("<results>/{part,robustness|circuits}_figures"),
+        report="<results>/{part,robustness|circuits}.html",
+    log:
+        "<logs>/part_report/{part}.log",
+    localrule: True
+    conda:
+        ENVIRONMENT
+    resources:
+        **CLUSTER.cpu_job(gigabytes=2, minutes=10),
+    params:
+        study=STUDY.study,
+    shell:
+        run_script("part_report")
+
+
+rule robustness:
+    input:
+        f"{RESULTS}/robustness.html",
+
+
+rule circuits:
+    input:
+        f"{RESULTS}/circuits.html",

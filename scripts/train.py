@@ -9,18 +9,18 @@ from shortcut_lens.tables import read_table, write_table
 from shortcut_lens.training.loop import train
 from shortcut_lens.training.settings import TrainingSettings
 from shortcut_lens.training.state import TrainingState
+from shortcut_lens.training.texts import TextLearner
 
 job = start_job()
 classifier = Classifier.load(job.input.model, Prompt(**job.params.prompt), job.params.device)
 reviews = read_table(job.input.reviews)
+settings = TrainingSettings(**job.params.training)
+texts, labels = reviews["text"].to_list(), reviews["label"].to_list()
 losses = train(
-    classifier,
-    reviews["text"].to_list(),
-    reviews["label"].to_list(),
-    TrainingSettings(**job.params.training),
+    TextLearner(classifier, texts, labels, settings, job.params.precision),
+    settings,
     job.params.seed,
-    job.params.precision,
-    TrainingState(job.scratch / "state.safetensors", job.resources.save_every_seconds),
+    state=TrainingState(job.scratch / "state.safetensors", job.resources.save_every_seconds),
 )
 classifier.save(job.output.model)
 write_table(pl.DataFrame({"loss": losses}).with_row_index("update", 1), job.output.losses)

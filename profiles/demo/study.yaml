@@ -30,3 +30,12 @@ attribution:
   categories: [bad_on_positive, good_on_negative]
   pairs: 40
   plain_reviews: 20
+
+# A taste of each, which takes seconds: simulated features, and the two compiled programs.
+robustness:
+  run: [simulated]
+  benchmarks:
+    simulated: { design: one_cue, inputs: simulated, methods: [erm, weighted_mmd] }
+circuits:
+  run: [tracr_proportion, tracr_reverse]
+  tasks: { tracr_proportion: { references: 100 }, tracr_reverse: { references: 100 } }

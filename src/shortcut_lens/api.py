@@ -7,7 +7,7 @@ Polars frame, or what `inspect` returned. PyTorch is imported only once the chea
 import copy
 import html
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -16,21 +16,25 @@ import polars as pl
 from shortcut_lens.audit.settings import AuditSettings
 from shortcut_lens.data.dataset import Dataset, read_dataset
 from shortcut_lens.data.edits import PAIR
+from shortcut_lens.data.examples import Examples, make_examples
+from shortcut_lens.data.features import FeatureTable, read_features
+from shortcut_lens.errors import InputError
 from shortcut_lens.outputs import check_free, writing_to
 from shortcut_lens.repair.settings import RepairSettings
 from shortcut_lens.report.user_pages import audit_page, explanations_page, repair_page
 from shortcut_lens.settings import validated
 from shortcut_lens.tables import write_table
-from shortcut_lens.training.settings import FIT_DEFAULTS, TrainingSettings
+from shortcut_lens.training.settings import DEFAULT_BASE, IdentifySettings, settle
 
 if TYPE_CHECKING:
     from shortcut_lens.engine.classifier import Classifier
-    from shortcut_lens.stats.intervals import Estimate
+    from shortcut_lens.training import fit
 
 Model: TypeAlias = "str | Path | Classifier"
 Data = str | Path | pl.DataFrame | Dataset
 
 inspect = read_dataset
+features = read_features
 
 
 class Explanations(list[dict[str, Any]]):
@@ -69,6 +73,14 @@ class Audit(_Reported):
 class Repair(_Reported):
     classifier: "Classifier"
     comparison: pl.DataFrame
+
+
+@dataclass(frozen=True)
+class Training:
+    classifier: "fit.Model" = field(repr=False)
+    objective: str
+    held_out: pl.DataFrame
+    """Accuracy on the rows kept out: overall, then by class and each shortcut's value."""
 
 
 def explain(
@@ -148,8 +160,7 @@ def repair(
         classifier = Classifier(
             copy.deepcopy(classifier.model), classifier.tokenizer, classifier.prompt
         )
-    listed = [cues] if isinstance(cues, str) else cues
-    comparison = repair_and_compare(classifier, dataset, listed, chosen, label_map)
+    comparison = repair_and_compare(classifier, dataset, _listed(cues), chosen, label_map)
     result = Repair(repair_page(comparison, _name(model)), classifier, comparison)
     if out is not None:
         with writing_to(out) as folder:
@@ -160,23 +171,80 @@ def repair(
 
 
 def train(
-    data: Data,
-    model: str | Path,
+    data: Data | FeatureTable,
+    model: str | Path | None,
     out: str | Path,
     *,
+    shortcuts: str | Sequence[str] = (),
+    cues: str | Sequence[str] = (),
     seed: int = 0,
     overwrite: bool = False,
     **settings: Any,
-) -> "Estimate":
-    """Fit a classifier from a pretrained model, and return its held-out accuracy in percent."""
-    chosen = validated(TrainingSettings, FIT_DEFAULTS | settings)
-    dataset = _prepare(data, model, out, overwrite)
-    from shortcut_lens.training.fit import fit
+) -> Training:
+    """Fit a classifier that does not lean on the `shortcuts` (columns) or the `cues` (words).
 
-    classifier, accuracy = fit(dataset, model, chosen, seed)
+    `model` is the pretrained model, or None for features or for the default. `settings` are those
+    of `FitSettings` and `ObjectiveSettings`.
+    """
+    check_free(out, overwrite, model)
+    table = _read(data)
+    examples = _examples(table, shortcuts, cues, "--shortcut")
+    if model and not examples.are_texts:
+        raise InputError("--model: features take no pretrained model; see --hidden.")
+    fit_settings, objective = settle(
+        settings, examples.are_texts, len(examples), len(examples.values)
+    )
+    from shortcut_lens.training.fit import Fitter
+    from shortcut_lens.training.held_out import fit_and_measure
+
+    fitter = Fitter(fit_settings, model or DEFAULT_BASE)
+    trained, held_out = fit_and_measure(fitter, examples, objective, seed)
+    if isinstance(table, FeatureTable):
+        trained.columns = table.feature_columns  # type: ignore[union-attr]
     with writing_to(out) as folder:
-        classifier.save(folder)
-    return accuracy
+        trained.save(folder)
+        write_table(held_out, folder / "held_out.parquet")
+    return Training(trained, objective.objective, held_out)
+
+
+def identify(
+    data: Data | FeatureTable,
+    candidates: str | Sequence[str] = (),
+    *,
+    cues: str | Sequence[str] = (),
+    **settings: Any,
+) -> pl.DataFrame:
+    """Which of the `candidates` (columns) and `cues` (words) are sufficient shortcuts."""
+    level = validated(IdentifySettings, settings).level
+    examples = _examples(_read(data), candidates, cues, "--candidates")
+    from shortcut_lens.training.identify import identify as run_tests
+
+    return run_tests(examples, level)
+
+
+def _read(data: Data | FeatureTable) -> Dataset | FeatureTable:
+    return data if isinstance(data, Dataset | FeatureTable) else read_dataset(data)
+
+
+def _examples(
+    data: Dataset | FeatureTable,
+    columns: str | Sequence[str],
+    cues: str | Sequence[str],
+    option: str,
+) -> Examples:
+    marked = {}
+    for text in filter(str.strip, _listed(cues)):
+        if not isinstance(data, Dataset):
+            raise InputError("A cue is looked for in texts, and features have none.")
+        from shortcut_lens.audit.cues import as_cue
+
+        pattern = as_cue(text).pattern
+        marked[text] = [bool(pattern.search(one)) for one in data.texts]
+    return make_examples(data, _listed(columns), option, marked)
+
+
+def _listed(names: str | Sequence[str]) -> Sequence[str]:
+    return [names] if isinstance(names, str) else names
 
 
 def _prepare(data: Data, model: Model, out: str | Path | None, overwrite: bool) -> Dataset:

@@ -47,8 +47,9 @@ def discover(classifier: Classifier, examples: Sequence[Example]) -> dict[Cue, i
         labels, weights = zip(*pull, strict=True)
         toward, texts = np.bincount(labels, weights, len(classifier.labels)), len(pull) // 2
         cue = forms[key].most_common(1)[0][0]
-        # One sighting is enough for a name or a rating; other kinds have too many typos.
-        if texts > 1 or cue.kind in ("name", "rating"):
+        # One sighting is enough for a full name or a rating. A lone word may be a typo, or an
+        # ordinary word in a title.
+        if texts > 1 or cue.kind == "rating" or (cue.kind == "name" and " " in cue.text):
             ranked.append((-toward.max() / (texts + SHRINKAGE), key, cue, int(toward.argmax())))
     return _take_turns([(cue, label) for _, _, cue, label in sorted(ranked)])
 

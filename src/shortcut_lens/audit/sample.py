@@ -1,6 +1,5 @@
 """A user's labelled texts, tagged and split in two."""
 
-import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -8,6 +7,7 @@ from torch import Tensor
 
 from shortcut_lens.data.dataset import Dataset
 from shortcut_lens.data.labels import match_labels
+from shortcut_lens.data.order import digest
 from shortcut_lens.data.tagging import load_pipeline, make_templates
 from shortcut_lens.data.templates import Template
 from shortcut_lens.engine.classifier import Classifier
@@ -37,7 +37,7 @@ def halves(
         raise InputError(
             f"The data has {len(distinct)} distinct texts; at least {MIN_ROWS} are needed."
         )
-    texts = sorted(distinct, key=lambda text: hashlib.sha256(text.encode()).digest())[:max_rows]
+    texts = sorted(distinct, key=digest)[:max_rows]
     examples = [
         Example(made, distinct[made.text]) for made in make_templates(texts, load_pipeline("rules"))
     ]

@@ -1,6 +1,6 @@
 """What swapping one head's or MLP's output does to the residual stream, with attention frozen."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
@@ -37,15 +37,6 @@ def sender_names(network: Network) -> list[str]:
         for layer in range(len(network.layers))
         for name in [*(head_name((layer, head)) for head in range(network.n_heads)), f"mlp{layer}"]
     ]
-
-
-def check_aligned(pairs: Sequence[Pair]) -> None:
-    for number, (base, donor) in enumerate(pairs):
-        if len(base) != len(donor):
-            raise InputError(
-                f"Pair {number} cannot be patched: its texts have {len(base)} and {len(donor)} "
-                "tokens. Swap words for others of as many tokens."
-            )
 
 
 def changes(

@@ -6,11 +6,11 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
-from shortcut_lens.circuits.senders import SITES, Mode, Pair, Rows, changes, check_aligned
+from shortcut_lens.circuits.senders import SITES, Mode, Pair, Rows, changes
 from shortcut_lens.engine.classifier import Classifier
 from shortcut_lens.engine.forward import Site, at_answers, forward, packs
 from shortcut_lens.engine.network import Head
-from shortcut_lens.engine.packing import Pack
+from shortcut_lens.engine.packing import Pack, check_aligned
 
 PAIRS_AT_ONCE = 64
 

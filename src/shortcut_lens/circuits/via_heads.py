@@ -11,11 +11,12 @@ from typing import Literal
 import torch
 from torch import Tensor
 
-from shortcut_lens.circuits.senders import SITES, Mode, Pair, Rows, changes, check_aligned
+from shortcut_lens.circuits.senders import SITES, Mode, Pair, Rows, changes
 from shortcut_lens.data.edits import shared_length
 from shortcut_lens.engine.classifier import Classifier
 from shortcut_lens.engine.forward import Site, Trace, forward, one_row_a_text, run_layers
 from shortcut_lens.engine.network import Head
+from shortcut_lens.engine.packing import check_aligned
 from shortcut_lens.errors import InputError
 from shortcut_lens.progress import progress
 

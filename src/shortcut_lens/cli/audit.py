@@ -26,7 +26,7 @@ def add_parser(commands: Any) -> None:
         action="store_true",
         help=f"exit {SHORTCUT_FOUND} if any cue is flagged",
     )
-    shared.add_settings(parser, AuditSettings(), "margin", "min_effect", "fdr", "max_rows")
+    shared.add_settings(parser, AuditSettings, "margin", "min_effect", "fdr", "max_rows")
     parser.set_defaults(execute=execute)
 
 

@@ -1,12 +1,15 @@
 """Options that several commands share."""
 
 import argparse
-from typing import TYPE_CHECKING, Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, get_args, get_origin
 
+from shortcut_lens.errors import InputError
 from shortcut_lens.settings import Settings
 
 if TYPE_CHECKING:
     from shortcut_lens.data.dataset import Dataset
+    from shortcut_lens.data.features import FeatureTable
 
 
 def add_data(parser: argparse.ArgumentParser) -> None:
@@ -61,21 +64,60 @@ def add_label_map(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def add_settings(parser: argparse.ArgumentParser, settings: Settings, *names: str) -> None:
-    """An option for each named field, with the field's own description and the given default."""
-    for name in names:
-        default, description = (
-            getattr(settings, name),
-            type(settings).model_fields[name].description,
-        )
+def add_settings(
+    parser: argparse.ArgumentParser, group: type[Settings], *names: str, **defaults: str
+) -> None:
+    """An option for each named field, which checks its own value. `defaults` reword the help."""
+    for name in (*names, *defaults):
+        field = group.model_fields[name]
         parser.add_argument(
             f"--{name.replace('_', '-')}",
-            type=type(default),
-            default=default,
-            help=f"{description} Default: {default}.",
+            choices=get_args(field.annotation) if get_origin(field.annotation) is Literal else None,
+            help=f"{field.description} Default: {defaults.get(name, field.default)}.",
         )
-    parser.set_defaults(setting_names=names)
+    earlier = parser.get_default("setting_names") or ()
+    parser.set_defaults(setting_names=(*earlier, *names, *defaults))
 
 
 def read_settings(options: argparse.Namespace) -> dict[str, Any]:
-    return {name: getattr(options, name) for name in options.setting_names}
+    given = {name: getattr(options, name) for name in options.setting_names}
+    return {name: value for name, value in given.items() if value is not None}
+
+
+def add_shortcuts(parser: argparse.ArgumentParser, option: str, meaning: str) -> None:
+    """Auxiliary labels, from columns or from cues; and features in place of texts."""
+    several: dict[str, Any] = {"nargs": "+", "action": "extend", "default": []}
+    parser.add_argument(option, metavar="COLUMN", help=meaning, **several)
+    parser.add_argument("--cue", metavar="TEXT", help="likewise, a word in the texts", **several)
+    parser.add_argument(
+        "--audit", type=Path, metavar="DIR", help="likewise, each cue that this audit flagged"
+    )
+    parser.add_argument(
+        "--features",
+        metavar="COLUMN",
+        help="numeric columns to use in place of a text; a pattern such as 'f*' names many",
+        **several,
+    )
+
+
+def read_examples(options: argparse.Namespace) -> "Dataset | FeatureTable":
+    from shortcut_lens.data.features import read_features
+
+    if not options.features:
+        return read_data(options)
+    if options.text:
+        raise InputError("Give --text or --features, not both.")
+    return read_features(
+        options.data, options.features, options.label, options.split, options.encoding
+    )
+
+
+def read_cues(options: argparse.Namespace) -> list[str]:
+    from shortcut_lens.tables import read_table
+
+    if not options.audit:
+        return list(options.cue)
+    flagged = read_table(options.audit / "findings.parquet").filter("flagged")["cue"].to_list()
+    if not flagged:
+        raise InputError(f"--audit: {options.audit} flagged no cue. Name one with --cue.")
+    return [*options.cue, *flagged]

@@ -17,7 +17,7 @@ def add_parser(commands: Any) -> None:
     for add in (shared.add_data, shared.add_model, shared.add_out, shared.add_label_map):
         add(parser)
     parser.add_argument("--cue", nargs="+", action="extend", required=True, metavar="TEXT")
-    shared.add_settings(parser, RepairSettings(), "steps", "pairs")
+    shared.add_settings(parser, RepairSettings, "steps", "pairs")
     parser.set_defaults(execute=execute)
 
 

@@ -4,23 +4,39 @@ import argparse
 from typing import Any
 
 from shortcut_lens.cli import options as shared
-from shortcut_lens.training.settings import FIT_DEFAULTS, TrainingSettings
-
-BASE = "distilbert/distilbert-base-uncased"
+from shortcut_lens.training.settings import (
+    DEFAULT_BASE,
+    FitSettings,
+    ObjectiveSettings,
+    default_settings,
+)
 
 
 def add_parser(commands: Any) -> None:
     parser = commands.add_parser(
         "train",
-        help="fit a classifier to a file",
-        description="Fine-tune a sequence classifier, keeping a tenth of the texts out to test it.",
+        help="fit a classifier, one that resists given shortcuts if you like",
+        description="Fit a classifier, keeping a tenth of the rows out to test it.",
     )
     shared.add_data(parser)
     shared.add_out(parser)
-    parser.add_argument("--model", default=BASE, help=f"the pretrained model; default: {BASE}")
+    shared.add_shortcuts(parser, "--shortcut", "a column that the model must not lean on")
+    parser.add_argument("--model", help=f"the pretrained model; default: {DEFAULT_BASE}")
     parser.add_argument("--seed", type=int, default=0)
+    texts, features = (FitSettings(**default_settings(own, 2000)) for own in (True, False))
+    by_input = {
+        name: f"{getattr(texts, name)}; for 2,000 rows of features, {getattr(features, name)}"
+        for name in ("epochs", "batch_size", "learning_rate", "weight_decay")
+    }
+    shared.add_settings(parser, FitSettings, "hidden", **by_input)
     shared.add_settings(
-        parser, TrainingSettings(**FIT_DEFAULTS), "epochs", "batch_size", "learning_rate"
+        parser,
+        ObjectiveSettings,
+        "penalise",
+        "l2",
+        objective="weighted_mmd for one shortcut, weighted_hsic for more, and else erm",
+        alpha="the objective's own",
+        bandwidth="it follows the spread of each batch",
     )
     parser.set_defaults(execute=execute)
 
@@ -29,14 +45,22 @@ def execute(options: argparse.Namespace) -> int:
     from shortcut_lens.api import train
     from shortcut_lens.report.wording import estimate
 
-    accuracy = train(
-        shared.read_data(options),
+    result = train(
+        shared.read_examples(options),
         options.model,
         options.out,
+        shortcuts=options.shortcut,
+        cues=shared.read_cues(options),
         seed=options.seed,
         overwrite=options.overwrite,
         **shared.read_settings(options),
     )
-    print(f"held-out accuracy: {estimate(accuracy.columns('value'), 'value')}, n={accuracy.n}")
-    print(f"Model: {options.out}")
+    overall, *groups = result.held_out.rows(named=True)
+    print(f"held-out accuracy: {estimate(overall, 'accuracy')}, n={overall['n']}")
+    for row in groups:
+        print(
+            f"  {row['shortcut']!r} is {row['value']!r}, label {row['label']!r}: "
+            f"{estimate(row, 'accuracy')}, n={row['n']}"
+        )
+    print(f"Model, trained with {result.objective}: {options.out}")
     return 0

@@ -2,7 +2,9 @@
 
 import io
 import re
+from collections.abc import Callable
 from pathlib import Path
+from typing import TypeVar
 
 import polars as pl
 
@@ -15,6 +17,30 @@ DELIMITED = (".csv", ".tsv", ".txt")
 JSON_LINES = (".jsonl", ".ndjson")
 SUFFIXES = (*DELIMITED, *JSON_LINES, ".parquet", ".xlsx")
 HUB_NAME = re.compile(r"(?P<name>[\w.-]+/[\w-]+)(:(?P<subset>[\w.-]+))?")
+Read = TypeVar("Read")
+
+
+def read_one_table(
+    source: str | Path | pl.DataFrame,
+    split: str | None,
+    encoding: str,
+    convert: Callable[[pl.DataFrame], Read],
+) -> Read:
+    """The sheet or split that is named, or else the only one that converts without an error."""
+    tables = {"": source} if isinstance(source, pl.DataFrame) else read_tables(source, encoding)
+    usable, problems = [], []
+    for table in [table for name, table in tables.items() if split in (None, name)]:
+        try:
+            usable.append(convert(table))
+        except InputError as problem:
+            problems.append(problem)
+    if len(usable) == 1:
+        return usable[0]
+    if len(problems) == 1 and not usable:
+        raise problems[0]
+    raise InputError(
+        f"--split must name one of the sheets or splits, which are: {', '.join(tables) or 'none'}."
+    )
 
 
 def read_tables(source: str | Path, encoding: str = "utf-8") -> dict[str, pl.DataFrame]:

@@ -72,12 +72,6 @@ class Classifier:
 
     @cached_property
     def network(self) -> Network:
-        if not self.transparent:
-            raise InputError(
-                f"This needs a model's internals, which are known for {', '.join(FAMILIES)} "
-                "but not "
-                f"for {self.model.config.model_type}. The methods occlusion and lime need none."
-            )
         return Network(self.model, self.tokenizer.sep_token_id)
 
     @property
@@ -95,22 +89,32 @@ class Classifier:
     def tokens(self, texts: Sequence[str]) -> list[Tokens]:
         return [encoded.tokens for encoded in self.encode(texts)]
 
+    @property
+    def output(self) -> torch.nn.Linear:
+        """The last layer of a model with a head."""
+        encoder = self.network.family.encoder
+        return self.model.get_submodule(encoder.output if encoder else "score")
+
+    def represent(self, final: Tensor) -> Tensor:
+        """What the logits are linear in, from the residual stream at the answer."""
+        if encoder := self.network.family.encoder:
+            return encoder.pool(self.model, final.reshape(-1, final.shape[-1])).view(final.shape)
+        return self.network.final_norm(final)
+
+    def classify(self, representation: Tensor) -> Tensor:
+        if self.prompt is None:
+            return self.output(representation)
+        return representation @ self.network.unembedding[self.label_ids].T
+
     def read_out(self, final: Tensor) -> Tensor:
         """Logits [..., classes] from the residual stream at the answer, before any final norm."""
-        network = self.network
-        if encoder := network.family.encoder:
-            return encoder.head(self.model, final.reshape(-1, 1, final.shape[-1])).unflatten(
-                0, final.shape[:-1]
-            )
-        if self.prompt is None:
-            return self.model.score(network.final_norm(final))
-        return network.final_norm(final) @ network.unembedding[self.label_ids].T
+        return self.classify(self.represent(final))
 
     @torch.no_grad()
     def run(self, sequences: Sequence[Tokens], hook: Hook = unchanged) -> Tensor:
         """Logits [sequences, classes], on the CPU."""
         logits = torch.empty(len(sequences), len(self.labels), device=self.model.device)
-        if self.transparent:
+        if self.transparent or hook is not unchanged:
             for pack in packs(self.network, sequences, "scoring packs"):
                 logits[pack.texts] = self.read_out(forward(self.network, pack, hook))
         elif sequences:

@@ -34,8 +34,10 @@ class Encoder:
 
     mlp: Callable[[Any, Tensor], Tensor]
     """From a block and its MLP's input."""
-    head: Callable[[Any, Tensor], Tensor]
-    """Logits, from the model and each text's first vector, [texts, 1, d_model]."""
+    pool: Callable[[Any, Tensor], Tensor]
+    """What the last linear layer reads, from the model and first vectors [texts, d_model]."""
+    output: str = "classifier"
+    """That layer, from the model."""
 
 
 def _gpt2(attention: Any) -> list[Projection]:
@@ -62,7 +64,7 @@ def _separate(size: str, *names: str) -> Callable[[Any], list[Projection]]:
     return projections
 
 
-def _bert(head: Callable[[Any, Tensor], Tensor]) -> Family:
+def _bert(pool: Callable[[Any, Tensor], Tensor], output: str = "classifier") -> Family:
     return Family(
         blocks="encoder.layer",
         attention_norm="attention.output.LayerNorm",
@@ -71,7 +73,7 @@ def _bert(head: Callable[[Any, Tensor], Tensor]) -> Family:
         mlp_norm="output.LayerNorm",
         mlp_activation="intermediate.intermediate_act_fn",
         projections=_separate("attention_head_size", "query", "key", "value"),
-        encoder=Encoder(lambda block, x: block.output.dense(block.intermediate(x)), head),
+        encoder=Encoder(lambda block, x: block.output.dense(block.intermediate(x)), pool, output),
     )
 
 
@@ -107,8 +109,10 @@ FAMILIES = {
         mlp_activation="mlp.act_fn",
         projections=_separate("head_dim", "q_proj", "k_proj", "v_proj"),
     ),
-    "bert": _bert(lambda model, first: model.classifier(model.base_model.pooler(first))),
-    "roberta": _bert(lambda model, first: model.classifier(first)),
+    "bert": _bert(lambda model, first: model.base_model.pooler(first[:, None])),
+    "roberta": _bert(
+        lambda model, first: model.classifier.dense(first).tanh(), "classifier.out_proj"
+    ),
     "distilbert": Family(
         blocks="transformer.layer",
         attention_norm="sa_layer_norm",
@@ -119,7 +123,7 @@ FAMILIES = {
         projections=_separate("attention_head_size", "q_lin", "k_lin", "v_lin"),
         encoder=Encoder(
             lambda block, x: block.ffn.ff_chunk(x),
-            lambda model, first: model.classifier(model.pre_classifier(first[:, 0]).relu()),
+            lambda model, first: model.pre_classifier(first).relu(),
         ),
     ),
 }

@@ -56,7 +56,12 @@ def forward(
 
 
 def run_layers(
-    network: Network, pack: Pack, residual: Tensor, first: int, hook: Hook = unchanged
+    network: Network,
+    pack: Pack,
+    residual: Tensor,
+    first: int,
+    hook: Hook = unchanged,
+    every_token: bool = False,
 ) -> Tensor:
     """As `forward`, from the input [tokens, d_model] of layer `first`."""
     key_rotary = query_rotary = network.rotary(pack.positions)
@@ -66,7 +71,7 @@ def run_layers(
         to_queries, to_keys, to_values = layer.projections()
         keys = hook("keys", index, layer.project(normed, to_keys, key_rotary))
         values = hook("values", index, layer.project(normed, to_values))
-        last = layer is network.layers[-1]
+        last = layer is network.layers[-1] and not every_token
         if last:
             # Nothing reads the other tokens from here on.
             residual, normed = residual[pack.answers], normed[pack.answers]

@@ -55,10 +55,14 @@ class Layer:
             normed, weight.flatten(0, 1), None if bias is None else bias.flatten()
         )
         vectors = flat.unflatten(-1, weight.shape[:2])
-        if rotary is not None:
-            rotate = sys.modules[type(self.attention).__module__].apply_rotary_pos_emb
-            vectors, _ = rotate(vectors, vectors[..., :0, :], *rotary, unsqueeze_dim=-2)
+        vectors = self.rotate(vectors, rotary)
         return vectors.repeat_interleave(group, dim=-2) if heads is None and group > 1 else vectors
+
+    def rotate(self, vectors: Tensor, rotary: Rotary) -> Tensor:
+        if rotary is None:
+            return vectors
+        apply = sys.modules[type(self.attention).__module__].apply_rotary_pos_emb
+        return apply(vectors, vectors[..., :0, :], *rotary, unsqueeze_dim=-2)[0]
 
     def attend(self, queries: Tensor, keys: Tensor, values: Tensor, mask: Tensor) -> Tensor:
         """Each head's output. The mask is additive, [queries, keys]."""

@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from shortcut_lens.engine.families import FAMILIES
 from shortcut_lens.engine.layers import Layer, PostNormLayer, Rotary
 from shortcut_lens.engine.packing import EVERYTHING, Pack, Tokens, build_pack, plan_packs
+from shortcut_lens.errors import InputError
 
 Head = tuple[int, int]
 """A layer, and a head in it."""
@@ -45,6 +46,11 @@ class Network:
     """A model of a family in `FAMILIES`. It runs without dropout, in training too."""
 
     def __init__(self, model: Any, separator: int | None = None) -> None:
+        if model.config.model_type not in FAMILIES:
+            raise InputError(
+                f"This needs a model's internals, which are known for {', '.join(FAMILIES)} but "
+                f"not for {model.config.model_type}. The methods occlusion and lime need none."
+            )
         self.model, self.base, self.separator = model.eval(), model.base_model, separator
         self.family = family = FAMILIES[model.config.model_type]
         self.bidirectional = family.encoder is not None
@@ -82,10 +88,8 @@ class Network:
 
     def first_residual(self, embeddings: Tensor, pack: Pack) -> Tensor:
         """Token embeddings with all that the model adds to them before its first block."""
-        if self.family.positions:
-            return embeddings + self.base.get_submodule(self.family.positions)(pack.positions)
         if not self.family.encoder:
-            return embeddings
+            return self.with_positions(embeddings, pack.positions)
         config = self.model.config
         given = {
             "inputs_embeds": embeddings[None],
@@ -96,6 +100,12 @@ class Network:
                 None
             ] * (types > 1)
         return self.base.embeddings(input_ids=None, **given)[0]
+
+    def with_positions(self, embeddings: Tensor, positions: Tensor) -> Tensor:
+        """A decoder's first residual."""
+        if not self.family.positions:
+            return embeddings
+        return embeddings + self.base.get_submodule(self.family.positions)(positions)
 
     def rotary(self, positions: Tensor) -> Rotary:
         if not hasattr(self.base, "rotary_emb"):

@@ -14,6 +14,7 @@ import torch
 from torch import Tensor
 
 from shortcut_lens.data.edits import shared_length
+from shortcut_lens.errors import InputError
 
 Tokens = tuple[int, ...]
 
@@ -138,3 +139,12 @@ def plan_packs(
     for start, middle in zip(starts, (cost.cumsum() - cost / 2).clip(max=total - 0.5), strict=True):
         packs.setdefault(int(middle / size), []).extend(range(start, start + group))
     return list(packs.values())
+
+
+def check_aligned(pairs: Sequence[tuple[Tokens, Tokens]]) -> None:
+    for number, (base, donor) in enumerate(pairs):
+        if len(base) != len(donor):
+            raise InputError(
+                f"Pair {number} cannot be patched: its texts have {len(base)} and {len(donor)} "
+                "tokens. Swap words for others of as many tokens."
+            )

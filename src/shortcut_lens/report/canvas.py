@@ -1,6 +1,7 @@
 """What every plot shares."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from matplotlib.figure import Figure
@@ -20,6 +21,16 @@ STYLE: Any = {
     # Fixed element ids, so that the same tables give the same bytes.
     "svg.hashsalt": "shortcut-lens",
 }
+
+
+@dataclass(frozen=True)
+class Drawn:
+    name: str
+    section: str
+    title: str
+    """Figures that the paper has carry its numbers."""
+    caption: str
+    figure: Figure
 
 
 def panels(columns: int, height: float = 3.2, rows: int = 1, **options: Any) -> tuple[Figure, Any]:

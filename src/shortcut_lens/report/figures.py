@@ -1,20 +1,20 @@
 """Draw every figure as SVG, and list them with their captions in captions.json."""
 
 import json
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from itertools import chain
 from pathlib import Path
 
 import matplotlib
-from matplotlib.figure import Figure
 
 from shortcut_lens.report import plot_detection, plot_effects
-from shortcut_lens.report.canvas import STYLE
+from shortcut_lens.report.canvas import STYLE, Drawn
 from shortcut_lens.report.examples import paper_examples
+from shortcut_lens.report.parts import PARTS, every_table
 from shortcut_lens.report.plot_mechanism import mechanism
 from shortcut_lens.report.rendering import render
 from shortcut_lens.report.results import Results, Row
-from shortcut_lens.report.tables import make_tables
+from shortcut_lens.report.tables import Table
 from shortcut_lens.report.wording import case, listed, run_name
 
 BAD, GOOD = "bad_on_positive", "good_on_negative"
@@ -22,33 +22,30 @@ MODES = {"through_mlps": "MLPs respond to each patch", "residual": "MLPs are fro
 OVERVIEW = ("output", "values", "attention")
 
 
-@dataclass(frozen=True)
-class Drawn:
-    name: str
-    section: str
-    title: str
-    """Figures that the paper has carry its numbers."""
-    caption: str
-    figure: Figure
-
-
 def draw_figures(results: Results, folder: Path) -> None:
+    of_parts = (part.figures(results.tables) for part in PARTS.values())
+    figures = chain(_effects(results), _mechanisms(results), _detection(results), *of_parts)
+    save_figures(figures, every_table(results), folder)
+    for examples in paper_examples(results):
+        svg = render("examples.svg.j2", examples=examples)
+        (folder / f"{examples.name}.svg").write_text(svg, encoding="utf-8")
+
+
+def save_figures(figures: Iterable[Drawn], tables: Iterable[Table], folder: Path) -> None:
+    """The figures must come from a generator, so that each is drawn in our style."""
     folder.mkdir(parents=True)
     captions = []
     with matplotlib.rc_context(STYLE):
-        for drawn in [*_effects(results), *_mechanisms(results), *_detection(results)]:
+        for drawn in figures:
             drawn.figure.savefig(
                 folder / f"{drawn.name}.svg", metadata={"Date": None, "Creator": None}
             )
             captions.append({key: value for key, value in vars(drawn).items() if key != "figure"})
     (folder / "captions.json").write_text(json.dumps(captions, indent=1))
-    for table in make_tables(results):
+    for table in tables:
         (folder / f"{table.name}.svg").write_text(
             render("table.svg.j2", table=table), encoding="utf-8"
         )
-    for examples in paper_examples(results):
-        svg = render("examples.svg.j2", examples=examples)
-        (folder / f"{examples.name}.svg").write_text(svg, encoding="utf-8")
 
 
 def _effects(results: Results) -> Iterator[Drawn]:

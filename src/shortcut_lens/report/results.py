@@ -1,7 +1,6 @@
 """A study's tables, and which of its runs the report looks at closely."""
 
-import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -9,9 +8,11 @@ from typing import Any, Self
 
 import polars as pl
 
+from shortcut_lens.data.counts import distance_from_focus
 from shortcut_lens.tables import read_table
 
 Row = dict[str, Any]
+Tables = Mapping[str, pl.DataFrame]
 CATEGORIES = {
     "bad_on_positive": ("bad_cue", "positive"),
     "good_on_negative": ("good_cue", "negative"),
@@ -27,9 +28,15 @@ METHODS = {
 }
 
 
+def groups(table: pl.DataFrame, column: str) -> Iterator[tuple[Any, pl.DataFrame]]:
+    """Each value with its rows, in the table's order; none if the table is empty."""
+    for (value,), rows in table.group_by(column, maintain_order=True) if table.height else ():
+        yield value, rows
+
+
 @dataclass(frozen=True)
 class Results:
-    tables: Mapping[str, pl.DataFrame]
+    tables: Tables
     focus_frequency: float
 
     @classmethod
@@ -52,8 +59,7 @@ class Results:
         """For each shortcut, its purest run at the frequency nearest to the focus."""
 
         def distance(run: Row) -> tuple[float, float]:
-            ratio = run["frequency"] / self.focus_frequency
-            return abs(math.log(ratio)) if ratio else math.inf, -run["purity"]
+            return distance_from_focus(run["frequency"], run["purity"], self.focus_frequency)
 
         shortcuts = dict.fromkeys(run["shortcut"] for run in self.runs)
         return [min(self.rows("acac", shortcut=name), key=distance) for name in shortcuts]

@@ -43,3 +43,12 @@ def cohens_d(shortcut: ArrayLike, control: ArrayLike) -> Estimate:
         np.quantile(d[1:], [0.025, 0.975], method="nearest") if n > 1 else (-math.inf, math.inf)
     )
     return Estimate(float(d[0]), float(low), float(high), n)
+
+
+def weighted_auroc(scores: ArrayLike, labels: ArrayLike, weights: ArrayLike) -> float:
+    """As `auroc`, with each pair counting as the product of its weights."""
+    ranks, positive = np.unique(scores, return_inverse=True)[1], np.asarray(labels) == 1
+    above, below = (
+        np.bincount(ranks, np.asarray(weights) * side) for side in (positive, ~positive)
+    )
+    return float(above @ (below.cumsum() - below / 2) / (above.sum() * below.sum()))

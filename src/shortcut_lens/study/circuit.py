@@ -10,7 +10,7 @@ from shortcut_lens.circuits.senders import Mode
 from shortcut_lens.circuits.via_heads import patch_circuit, patch_via_heads
 from shortcut_lens.engine.classifier import Classifier
 from shortcut_lens.engine.network import head_name
-from shortcut_lens.study.mechanism import effect_table, heads_of, token_pairs
+from shortcut_lens.study.mechanism import effect_table, heads_of, paired_tokens, token_pairs
 from shortcut_lens.study.pairs import CATEGORIES, select_pairs
 from shortcut_lens.study.predictions import prediction_table
 
@@ -66,8 +66,7 @@ def circuit_predictions(
     tables = []
     for label in (1, 0):
         cued, neutral = select_pairs(variants, "test", "bad", label, count)
-        runs = (classifier.tokens(rows["text"].to_list()) for rows in (neutral, cued))
-        pairs = list(zip(*runs, strict=True))
+        pairs = paired_tokens(classifier, neutral, cued)
         answers = patch_circuit(classifier, pairs, heads_of(label_heads, "bad_on_positive"))
         for name, logits in zip(("random_bad", "bad", "patched"), answers, strict=True):
             tables.append(prediction_table(neutral.with_columns(variant=pl.lit(name)), logits))

@@ -15,9 +15,12 @@ def collect(
     summarise: Callable[[pl.DataFrame], pl.DataFrame] = lambda table: table,
 ) -> pl.DataFrame:
     """Each file's summary, behind columns that say whose it is."""
+    return join(keys, (summarise(read_table(path)) for path in paths))
+
+
+def join(keys: Iterable[Mapping[str, Any]], summaries: Iterable[pl.DataFrame]) -> pl.DataFrame:
     tables = []
-    for key, path in zip(keys, paths, strict=True):
-        summary = summarise(read_table(path))
+    for key, summary in zip(keys, summaries, strict=True):
         whose = pl.DataFrame([key]).gather([0] * summary.height)
         tables.append(whose.hstack(summary) if summary.width else whose)
     return pl.concat(tables, how="diagonal_relaxed") if tables else pl.DataFrame()

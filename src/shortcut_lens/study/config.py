@@ -12,7 +12,6 @@ from pydantic import (
     PositiveFloat,
     PositiveInt,
     SerializeAsAny,
-    StringConstraints,
     model_validator,
 )
 
@@ -22,7 +21,9 @@ from shortcut_lens.data.counts import planted_counts
 from shortcut_lens.data.kinds.base import Shortcut, load_shortcut
 from shortcut_lens.engine.prompts import Prompt
 from shortcut_lens.repair.settings import RepairSettings
-from shortcut_lens.settings import Settings, validated
+from shortcut_lens.settings import Name, Settings, validated
+from shortcut_lens.study.circuit_tests.settings import Circuits
+from shortcut_lens.study.robustness.settings import Robustness
 from shortcut_lens.study.sources import short_name
 from shortcut_lens.training.settings import TrainingSettings
 
@@ -39,7 +40,6 @@ def _as_shortcut(value: Any) -> Any:
     return load_shortcut(value) if isinstance(value, Mapping) else value
 
 
-Name = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]*$")]
 Size = Annotated[int, Field(ge=4, multiple_of=2)]
 Method = Annotated[str, AfterValidator(_known_method)]
 Category = Literal["bad_on_positive", "good_on_negative"]
@@ -192,6 +192,8 @@ class Study(Settings):
     attribution: Attribution
     few_shot: FewShot
     repair: RepairSettings = RepairSettings()
+    robustness: Robustness
+    circuits: Circuits
     audits: dict[Name, Audit]
     """Audits of your own models, by name."""
 
@@ -201,9 +203,13 @@ class Study(Settings):
             raise ValueError("prompt.labels: a study has two classes")
         if self.few_shot.models and self.few_shot.shortcut not in self.shortcuts:
             raise ValueError(f"few_shot.shortcut: {self.few_shot.shortcut} is not in shortcuts")
-        models = {self.model, *self.few_shot.models}
+        models = {self.model, *self.few_shot.models, *self.circuits.models().values()}
         if len(set(map(short_name, models))) < len(models):
-            raise ValueError("few_shot.models: two models, with `model`, have the same short name")
+            raise ValueError("model: two of the study's models have the same short name")
+        for name in self.robustness.run:
+            benchmark = self.robustness.benchmarks[name]
+            if benchmark.design == "actors" and benchmark.shortcut not in self.shortcuts:
+                raise ValueError(f"robustness.benchmarks.{name}.shortcut: it is not in shortcuts")
         for number, block in enumerate(self.grid):
             for name in block.shortcuts:
                 if name not in self.shortcuts:

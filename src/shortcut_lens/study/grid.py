@@ -3,6 +3,8 @@
 import itertools
 from dataclasses import dataclass, replace
 
+from shortcut_lens.data.counts import distance_from_focus
+from shortcut_lens.errors import InputError
 from shortcut_lens.study.config import Study
 
 TRAINING_SECONDS_A_REVIEW = 0.3
@@ -54,3 +56,17 @@ def cpu_hours(study: Study) -> float:
         for run in list_runs(study).values()
     )
     return seconds / 3600
+
+
+def focus_run(study: Study, name: str | None = None) -> Run:
+    """The run of that name, or the one that the report looks at closely."""
+    runs = list_runs(study)
+    if name and name not in runs:
+        raise InputError(
+            f"circuits.tasks: there is no run {name}; the first is {next(iter(runs))}."
+        )
+    first = [run for run in runs.values() if run.shortcut == study.grid[0].shortcuts[0]]
+    nearest = min(
+        first, key=lambda r: distance_from_focus(r.frequency, r.purity, study.focus_frequency)
+    )
+    return runs[name] if name else nearest

@@ -17,8 +17,11 @@ def token_pairs(
     classifier: Classifier, variants: pl.DataFrame, split: str, category: str, count: int
 ) -> list[Pair]:
     """The base run has the cue, and the donor has neutral words."""
-    cued, neutral = select_pairs(variants, split, *CATEGORIES[category], count)
-    runs = (classifier.tokens(rows["text"].to_list()) for rows in (cued, neutral))
+    return paired_tokens(classifier, *select_pairs(variants, split, *CATEGORIES[category], count))
+
+
+def paired_tokens(classifier: Classifier, base: pl.DataFrame, donor: pl.DataFrame) -> list[Pair]:
+    runs = (classifier.tokens(rows["text"].to_list()) for rows in (base, donor))
     return list(zip(*runs, strict=True))
 
 

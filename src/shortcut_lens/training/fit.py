@@ -1,51 +1,76 @@
-"""Fit a sequence classifier to a user's labelled texts."""
+"""Fit a classifier to examples, whether texts or features, under any objective."""
 
-import hashlib
+from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING, TypeAlias
 
 import torch
 
-from shortcut_lens.data.dataset import Dataset
-from shortcut_lens.engine.checkpoints import load_checkpoint
-from shortcut_lens.engine.classifier import Classifier
-from shortcut_lens.engine.devices import choose_device
+from shortcut_lens.data.examples import Examples
 from shortcut_lens.errors import InputError
-from shortcut_lens.stats.intervals import Estimate, proportion
-from shortcut_lens.training.loop import train
-from shortcut_lens.training.settings import TrainingSettings
+from shortcut_lens.training.features import FeatureClassifier, FeatureLearner
+from shortcut_lens.training.loop import Learner, train
+from shortcut_lens.training.objectives import Outputs, Robust
+from shortcut_lens.training.settings import FitSettings, ObjectiveSettings
+from shortcut_lens.training.state import TrainingState
 
-HELD_OUT = 10
-"""One text in this many is kept out of training, to measure accuracy on."""
+if TYPE_CHECKING:
+    from shortcut_lens.engine.classifier import Classifier
+
+Model: TypeAlias = "Classifier | FeatureClassifier"
+RETRAINED = 4
+"""`last_layer` keeps one row in this many for its second stage."""
 
 
-def fit(
-    data: Dataset, base: str | Path, settings: TrainingSettings, seed: int
-) -> tuple[Classifier, Estimate]:
-    """The classifier, whose classes are the data's labels, and its held-out accuracy."""
-    numbered = all(map(str.isdecimal, data.labels))
-    classes = sorted(set(data.labels), key=lambda label: (int(label) if numbered else 0, label))
-    distinct = sorted(set(data.texts), key=lambda text: hashlib.sha256(text.encode()).digest())
-    if len(classes) < 2 or len(distinct) < HELD_OUT:
-        raise InputError(f"Training needs at least two classes and {HELD_OUT} distinct texts.")
-    held_out = set(distinct[::HELD_OUT])
-    rows = [
-        (text, classes.index(label)) for text, label in zip(data.texts, data.labels, strict=True)
-    ]
+@dataclass(frozen=True)
+class Fitter:
+    """Transformers takes seconds to import, so only texts bring it in."""
 
-    with torch.random.fork_rng(devices=[]):
-        torch.manual_seed(seed)
-        model, tokenizer = load_checkpoint(base, new_labels=classes)
-    if tokenizer.pad_token is None:
-        # Plain transformers needs one to run a decoder's head on a batch.
-        tokenizer.pad_token = tokenizer.eos_token
-    model.config.pad_token_id = (
-        tokenizer.pad_token_id if model.config.pad_token_id is None else model.config.pad_token_id
-    )
-    classifier = Classifier(model.to(choose_device()), tokenizer)
+    settings: FitSettings
+    base: str | Path | None = None
+    """The pretrained model, for texts."""
+    device: str = "auto"
+    precision: str = "auto"
 
-    texts, labels = zip(*(row for row in rows if row[0] not in held_out), strict=True)
-    train(classifier, texts, labels, settings, seed)
-    texts, labels = zip(*(row for row in rows if row[0] in held_out), strict=True)
-    return classifier, proportion(
-        classifier.logits(texts).argmax(1) == torch.tensor(labels)
-    ).percent()
+    def fit(
+        self,
+        examples: Examples,
+        objective: ObjectiveSettings,
+        seed: int,
+        state: TrainingState | None = None,
+    ) -> Model:
+        if not (examples.are_texts or self.settings.hidden or objective.penalise == "prediction"):
+            raise InputError("penalise: a model without a hidden layer has no representation.")
+        retrains = objective.objective == "last_layer"
+        first, second = examples.split(RETRAINED) if retrains else (examples, examples)
+        model = self._new(first, seed)
+        learner = self._learner(model, first)
+        robust = Robust(objective, first, self.settings.batch_size, learner.device)
+        train(learner, self.settings, seed, robust, state)
+        if retrains:
+            from shortcut_lens.training.last_layer import retrain
+
+            retrain(model.output, self.outputs(model, second).representation, second)
+        return model
+
+    @torch.no_grad()
+    def outputs(self, model: Model, examples: Examples) -> Outputs:
+        """Row for row, on the CPU."""
+        whole = Outputs.join(self._learner(model, examples).run(list(range(len(examples)))))
+        return Outputs(*(part[whole.rows.argsort()].cpu() for part in vars(whole).values()))
+
+    def _new(self, examples: Examples, seed: int) -> Model:
+        if not examples.are_texts:
+            hidden = self.settings.hidden
+            return FeatureClassifier.new(examples.inputs, hidden, examples.classes, seed)
+        from shortcut_lens.training.texts import new_classifier
+
+        return new_classifier(str(self.base), examples.classes, seed, self.device)
+
+    def _learner(self, model: Model, examples: Examples) -> Learner:
+        if isinstance(model, FeatureClassifier):
+            return FeatureLearner(model, examples.inputs, examples.labels)
+        from shortcut_lens.training.texts import TextLearner
+
+        texts, labels = examples.inputs.tolist(), examples.labels.tolist()
+        return TextLearner(model, texts, labels, self.settings, self.precision)

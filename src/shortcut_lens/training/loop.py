@@ -1,86 +1,83 @@
-"""Fine-tune a classifier."""
+"""The one training loop, for any learner and any objective."""
 
 import math
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator
+from typing import Protocol
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
-from torch.nn import Parameter, functional
+from torch.nn import Parameter
 
-from shortcut_lens.engine.classifier import Classifier
-from shortcut_lens.engine.devices import choose_precision
-from shortcut_lens.engine.forward import forward
-from shortcut_lens.engine.packing import Tokens
 from shortcut_lens.errors import InputError
 from shortcut_lens.progress import progress
+from shortcut_lens.training.objectives import Objective, Outputs
 from shortcut_lens.training.settings import TrainingSettings
 from shortcut_lens.training.state import TrainingState
 
+PLAIN = Objective()
+
+
+class Learner(Protocol):
+    """A model, with the rows that it learns from."""
+
+    order: NDArray[np.int64]
+    """The rows, in an order that does not depend on how they came."""
+    device: torch.device
+
+    def trainable(self) -> list[Parameter]: ...
+
+    def run(self, rows: list[int]) -> Iterator[Outputs]:
+        """Passes that cover the rows between them."""
+        ...
+
 
 def train(
-    classifier: Classifier,
-    texts: Sequence[str],
-    labels: Sequence[int],
+    learner: Learner,
     settings: TrainingSettings,
     seed: int = 0,
-    precision: str = "auto",
+    objective: Objective = PLAIN,
     state: TrainingState | None = None,
 ) -> list[float]:
-    """Train in place, and return each update's mean loss. With a `state`, save and resume."""
-    # Sorted, so that the order of a file's rows changes nothing.
-    examples = sorted(zip(classifier.tokens(texts), labels, strict=True))
-    batches = _batches(len(examples), settings, seed)
-    parameters = _trainable(classifier, settings)
+    """Train in place, and return each update's loss. With a `state`, save and resume."""
+    batches = [
+        epoch[start : start + settings.batch_size].tolist()
+        for epoch in objective.epochs(learner.order, settings.epochs, seed)
+        for start in range(0, len(epoch), settings.batch_size)
+    ]
+    parameters = learner.trainable()
     optimizer = torch.optim.AdamW(parameters, weight_decay=settings.weight_decay, fused=True)
-    dtype = choose_precision(classifier.network.device, precision)
+    kept = [*parameters, *objective.memory()]
 
-    losses = state.restore(parameters, optimizer) if state else []
+    losses = state.restore(kept, optimizer) if state else []
     if losses:
         print(f"resuming after update {len(losses)} of {len(batches)}", file=sys.stderr)
     for step in progress(range(len(losses), len(batches)), "training updates"):
         optimizer.zero_grad(set_to_none=False)
-        loss = backpropagate(classifier, [examples[i] for i in batches[step]], settings.loss, dtype)
+        loss = backpropagate(learner, batches[step], objective)
+        for parameter in parameters if objective.l2 else ():
+            if parameter.grad is not None and parameter.ndim > 1:
+                parameter.grad.add_(parameter.detach(), alpha=2 * objective.l2)
         torch.nn.utils.clip_grad_norm_(parameters, settings.clip)
         optimizer.param_groups[0]["lr"] = learning_rate(step, len(batches), settings)
         optimizer.step()
         losses.append(float(loss))
         if not math.isfinite(losses[-1]):
-            raise InputError(f"training.learning_rate: the loss diverged at update {step + 1}.")
+            raise InputError(f"learning_rate: the loss diverged at update {step + 1}.")
         if state and state.due():
-            state.save(parameters, optimizer, losses)
+            state.save(kept, optimizer, losses)
     optimizer.zero_grad()
     return losses
 
 
-def backpropagate(
-    classifier: Classifier,
-    batch: Sequence[tuple[Tokens, int]],
-    loss: str,
-    dtype: torch.dtype = torch.float32,
-) -> Tensor:
-    """Add the gradient of the batch's mean loss to the parameters', and return that loss."""
-    network = classifier.network
-    labels = torch.tensor([label for _, label in batch], device=network.device)
-    total = torch.zeros((), device=network.device)
-    table = network.model.get_input_embeddings().weight
-    if table.requires_grad and table.grad is None:
-        # AdamW wants a dense gradient, which the packs' sparse ones are added into.
-        table.grad = torch.zeros_like(table)
-    sequences = [tokens for tokens, _ in batch]
-    for texts in network.plan(sequences):
-        pack = network.pack(sequences, texts)
-        with torch.autocast(network.device.type, dtype, enabled=dtype != torch.float32):
-            final = forward(network, pack)
-            if loss == "labels" or classifier.prompt is None:
-                logits, targets = classifier.read_out(final), labels[pack.texts]
-            else:
-                logits = network.final_norm(final) @ network.unembedding.T
-                targets = classifier.label_ids[labels[pack.texts]]
-        share = functional.cross_entropy(logits.float(), targets, reduction="sum") / len(batch)
-        share.backward()
-        total += share.detach()
+def backpropagate(learner: Learner, batch: list[int], objective: Objective = PLAIN) -> Tensor:
+    """Add the gradient of the batch's loss to the parameters', and return that loss."""
+    total = torch.zeros((), device=learner.device)
+    for term in objective.terms(batch, learner.run(batch)):
+        term.backward()
+        total += term.detach()
     return total
 
 
@@ -88,19 +85,3 @@ def learning_rate(step: int, steps: int, settings: TrainingSettings) -> float:
     rising = math.floor(settings.warmup * steps)
     share = (step + 1) / (rising + 1) if step < rising else (steps - step) / (steps - rising)
     return settings.learning_rate * share
-
-
-def _batches(examples: int, settings: TrainingSettings, seed: int) -> list[list[int]]:
-    rng = np.random.default_rng(seed)
-    orders = [rng.permutation(examples).tolist() for _ in range(settings.epochs)]
-    starts = range(0, examples, settings.batch_size)
-    return [order[start : start + settings.batch_size] for order in orders for start in starts]
-
-
-def _trainable(classifier: Classifier, settings: TrainingSettings) -> list[Parameter]:
-    model = classifier.network.model.requires_grad_(True)
-    if settings.freeze_embeddings:
-        model.get_input_embeddings().requires_grad_(False)
-        if classifier.prompt:
-            model.get_output_embeddings().requires_grad_(False)
-    return [parameter for parameter in model.parameters() if parameter.requires_grad]

@@ -1,10 +1,13 @@
 """Settings of the training loop. The defaults are the paper's."""
 
+import math
+from collections.abc import Mapping
 from typing import Any, Literal
 
-from pydantic import Field, PositiveFloat, PositiveInt
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
-from shortcut_lens.settings import Settings
+from shortcut_lens.errors import InputError
+from shortcut_lens.settings import Settings, validated
 
 
 class TrainingSettings(Settings):
@@ -28,5 +31,72 @@ class TrainingSettings(Settings):
     """Leave the token embeddings and the unembedding as they are, which is faster."""
 
 
-FIT_DEFAULTS: dict[str, Any] = {"epochs": 2, "batch_size": 16, "warmup": 0.1}
+class FitSettings(TrainingSettings):
+    """Training on texts under a classification head, or on numeric features."""
+
+    hidden: NonNegativeInt = 0
+    """For features, the size of a hidden layer; 0 makes the model linear."""
+
+
+DEFAULT_BASE = "distilbert/distilbert-base-uncased"
+TEXT_DEFAULTS: dict[str, Any] = {"epochs": 2, "batch_size": 16, "warmup": 0.1}
 """What `shortcut-lens train` changes, since a user's file is usually far smaller than IMDB."""
+
+
+def default_settings(texts: bool, rows: int) -> dict[str, Any]:
+    """Few rows of features get more epochs, for 300 updates, and many get less weight decay."""
+    if texts:
+        return TEXT_DEFAULTS
+    epochs, decay = max(20, 300 // math.ceil(rows / 128)), min(0.15, 300 / rows)
+    return {"epochs": epochs, "batch_size": 128, "learning_rate": 0.06, "weight_decay": decay}
+
+
+ObjectiveName = Literal[
+    "erm",
+    "weights",
+    "mmd",
+    "weighted_mmd",
+    "conditional_mmd",
+    "weighted_hsic",
+    "group_dro",
+    "rex",
+    "last_layer",
+]
+WEIGHTED = ("weights", "weighted_mmd", "weighted_hsic")
+
+
+class ObjectiveSettings(Settings):
+    """What training minimises."""
+
+    objective: ObjectiveName = "erm"
+    """The method; docs/robust-training.md describes each."""
+    alpha: NonNegativeFloat | None = None
+    """The penalty's weight, or Group DRO's step."""
+    bandwidth: PositiveFloat | None = None
+    """The kernel's σ."""
+    penalise: Literal["prediction", "representation"] = "prediction"
+    """What must not tell of the shortcut: the logits, or what the last layer reads."""
+    l2: NonNegativeFloat = 0.0
+    """The weight of the sum of squared weights in the loss."""
+
+
+class IdentifySettings(Settings):
+    """The tests for sufficient shortcuts."""
+
+    level: float = Field(default=0.001, gt=0, lt=1)
+    """The p-value at which both tests must reject, for a candidate to be sufficient."""
+
+
+def settle(
+    given: Mapping[str, Any], texts: bool, rows: int, shortcuts: int
+) -> tuple[FitSettings, ObjectiveSettings]:
+    """A user's settings, over the defaults for their kind of input and number of shortcuts."""
+    default = "weighted_hsic" if shortcuts > 1 else "weighted_mmd" if shortcuts else "erm"
+    own = {key: value for key, value in given.items() if key in ObjectiveSettings.model_fields}
+    objective = validated(ObjectiveSettings, {"objective": default} | own)
+    if objective.objective != "erm" and not shortcuts:
+        raise InputError(f"The objective {objective.objective} needs --shortcut or --cue.")
+    if texts and given.get("hidden"):
+        raise InputError("hidden: it is for --features; texts have a pretrained model.")
+    rest = {key: value for key, value in given.items() if key not in own}
+    return validated(FitSettings, default_settings(texts, rows) | rest), objective

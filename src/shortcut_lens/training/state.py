@@ -8,7 +8,7 @@ from pathlib import Path
 import torch
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import load_file, save_file
-from torch.nn import Parameter
+from torch import Tensor
 
 
 class TrainingState:
@@ -22,7 +22,7 @@ class TrainingState:
         return time.monotonic() - self.saved_at >= self.seconds_between_saves
 
     def save(
-        self, parameters: list[Parameter], optimizer: torch.optim.Optimizer, losses: list[float]
+        self, parameters: list[Tensor], optimizer: torch.optim.Optimizer, losses: list[float]
     ) -> None:
         tensors = {f"{index}.value": value.detach() for index, value in enumerate(parameters)}
         for index, moments in optimizer.state_dict()["state"].items():
@@ -35,7 +35,7 @@ class TrainingState:
         unfinished.replace(self.path)
         self.saved_at = time.monotonic()
 
-    def restore(self, parameters: list[Parameter], optimizer: torch.optim.Optimizer) -> list[float]:
+    def restore(self, parameters: list[Tensor], optimizer: torch.optim.Optimizer) -> list[float]:
         """The losses of the updates already made: none, if no whole state was saved."""
         try:
             with safe_open(self.path, "pt") as file:

@@ -1,0 +1,1 @@
+"""Circuits as sets of edges, and the engine that runs them."""

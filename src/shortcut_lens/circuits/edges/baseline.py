@@ -1,0 +1,56 @@
+"""The run that a removed edge's output comes from: the corrupted prompts', or zeros."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from shortcut_lens.circuits.edges.rows import Rows
+from shortcut_lens.circuits.edges.stack import Block, Stack
+
+
+@dataclass(frozen=True)
+class Activations:
+    """One layer's. `vectors` [rows, 3 × heads, d_head] has every row, the rest the active ones."""
+
+    attention_input: Tensor
+    vectors: Tensor
+    heads: Tensor
+    mlp_input: Tensor
+    mlp: Tensor
+
+
+@dataclass(frozen=True)
+class Run:
+    embeddings: Tensor
+    layers: list[Activations]
+    final: Tensor
+
+
+def project(block: Block, stream: Tensor, positions: Tensor, which: Tensor | None = None) -> Tensor:
+    """Queries, keys and values [rows, which, d_head], for some rows of the weight or for all."""
+    weight, bias = (x if which is None else x[which] for x in (block.weight, block.bias))
+    flat = functional.linear(block.norm(stream), weight.flatten(0, 1), bias.flatten())
+    vectors = flat.unflatten(-1, bias.shape)
+    if block.place is None:
+        return vectors
+    which = torch.arange(len(weight), device=weight.device) if which is None else which
+    placed = (which < 2 * len(block.output_weight))[:, None]
+    return block.place(vectors, positions, which).where(placed, vectors)
+
+
+def plain_run(model: Stack, rows: Rows, tokens: Tensor, silent: bool = False) -> Run:
+    """The intact model. If `silent`, every sender gives zeros, and only biases reach the stream."""
+    embeddings = model.embed(tokens, rows.positions) * (not silent)
+    stream, layers = embeddings.sum(0), []
+    for block in model.blocks:
+        vectors = project(block, stream, rows.positions)
+        heads = rows.attend_all(*vectors.chunk(3, dim=1), block.scaling) * (not silent)
+        written = heads.flatten(1) @ block.output_weight.flatten(0, 1) + block.output_bias
+        mlp_input = stream if model.graph.parallel else stream + written
+        mlp = block.mlp(mlp_input) if block.mlp and not silent else torch.zeros_like(stream)
+        before, heads, mlp_input, kept = (x[: rows.active] for x in (stream, heads, mlp_input, mlp))
+        layers.append(Activations(before, vectors, heads, mlp_input, kept))
+        stream = stream + written + mlp
+    return Run(embeddings[:, : rows.active], layers, stream[: rows.answers])

@@ -1,0 +1,1 @@
+"""Tasks on which circuits are tested, a module each."""

@@ -1,0 +1,48 @@
+"""shortcut-lens identify: which auxiliary labels are sufficient shortcuts."""
+
+import argparse
+import json
+import shlex
+from typing import Any
+
+from shortcut_lens.cli import options as shared
+from shortcut_lens.training.settings import IdentifySettings
+
+FEW_ROWS = 30
+
+
+def add_parser(commands: Any) -> None:
+    parser = commands.add_parser(
+        "identify",
+        help="find which columns are shortcuts",
+        description="A candidate is a sufficient shortcut if, given the others, it tells of the "
+        "label and the input tells of it.",
+    )
+    shared.add_data(parser)
+    shared.add_shortcuts(parser, "--candidates", "columns that might be shortcuts")
+    shared.add_settings(parser, IdentifySettings, "level")
+    parser.add_argument("--json", action="store_true", help="print one object a candidate")
+    parser.set_defaults(execute=execute)
+
+
+def execute(options: argparse.Namespace) -> int:
+    from shortcut_lens.api import identify
+
+    data, cues = shared.read_examples(options), shared.read_cues(options)
+    found = identify(data, options.candidates, cues=cues, **shared.read_settings(options))
+    if options.json:
+        print(*map(json.dumps, found.rows(named=True)), sep="\n")
+        return 0
+    width = max(len(repr(name)) for name in ["candidate", *found["candidate"]])
+    print(f"{'candidate':{width}}  p, label  p, input  (n={found['n'][0]}, {data.skipped} skipped)")
+    for row in found.rows(named=True):
+        few = f"only {row['rarer_rows']} rows differ" * (row["rarer_rows"] < FEW_ROWS)
+        print(
+            f"{row['candidate']!r:{width}}  {row['label_p_value']:8.2g}  "
+            f"{row['input_p_value']:8.2g}  {'sufficient' if row['sufficient'] else few}".rstrip()
+        )
+    words = []
+    for name in found.filter("sufficient")["candidate"]:
+        words += ["--cue" if name in cues else "--shortcut", name]
+    print(f"Train with: {shlex.join(words)}" if words else "No candidate is a sufficient shortcut.")
+    return 0

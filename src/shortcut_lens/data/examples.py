@@ -1,0 +1,110 @@
+"""Examples to train on: texts or features, their classes, and auxiliary labels."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+import polars as pl
+from numpy.typing import ArrayLike, NDArray
+
+from shortcut_lens.data.columns import as_labels, as_text, find
+from shortcut_lens.data.dataset import Dataset
+from shortcut_lens.data.features import FeatureTable
+from shortcut_lens.data.order import digest
+from shortcut_lens.errors import InputError
+
+BINS = 4
+MAX_UNBINNED = 12
+"""An auxiliary column with more distinct numbers than this is cut at its quartiles."""
+
+
+@dataclass(frozen=True)
+class Examples:
+    inputs: NDArray[Any]
+    """Texts [rows], as objects; or features [rows, features]."""
+    labels: NDArray[np.int64]
+    auxiliary: NDArray[np.int64]
+    """[rows, columns]: each value's place in `values`."""
+    classes: tuple[str, ...]
+    values: Mapping[str, Sequence[str]]
+    """Each auxiliary label's name, and its values."""
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    @property
+    def are_texts(self) -> bool:
+        return self.inputs.ndim == 1
+
+    def take(self, rows: ArrayLike) -> Self:
+        at = np.asarray(rows)
+        return replace(
+            self, inputs=self.inputs[at], labels=self.labels[at], auxiliary=self.auxiliary[at]
+        )
+
+    def only(self, names: Sequence[str]) -> Self:
+        """With some of the auxiliary labels."""
+        columns = [list(self.values).index(name) for name in names]
+        values = {name: self.values[name] for name in names}
+        return replace(self, auxiliary=self.auxiliary[:, columns], values=values)
+
+    def split(self, one_in: int) -> tuple[Self, Self]:
+        """The rest, and every so many distinct inputs, whatever the order of the rows was."""
+        digests = [digest(one if self.are_texts else one.tobytes()) for one in self.inputs]
+        rank = np.unique(np.array(digests), return_inverse=True)[1]
+        order = np.lexsort([*self.auxiliary.T, self.labels, rank])
+        chosen = rank[order] % one_in == 0
+        return self.take(order[~chosen]), self.take(order[chosen])
+
+
+def make_examples(
+    data: Dataset | FeatureTable,
+    columns: Sequence[str] = (),
+    option: str = "--shortcut",
+    marked: Mapping[str, Sequence[bool]] | None = None,
+) -> Examples:
+    """The auxiliary labels are some of the other columns, and whatever is `marked` in each row."""
+    auxiliary = {}
+    for name in columns:
+        if not data.others.width:
+            raise InputError(f"{option}: the data has no column besides the inputs and the label.")
+        (column,) = find(data.others, option, [(name,)])
+        auxiliary[column.strip()] = _categories(data.others[column], option)
+    for name, marks in (marked or {}).items():
+        auxiliary[name] = ["present" if mark else "absent" for mark in marks]
+    classes, labels = _coded(data.labels)
+    if len(classes) < 2:
+        raise InputError("The data has one class; at least two are needed.")
+    coded = {name: _coded(cells) for name, cells in auxiliary.items()}
+    return Examples(
+        np.array(data.texts, dtype=object) if isinstance(data, Dataset) else data.values,
+        labels,
+        np.array([codes for _, codes in coded.values()], np.int64).reshape(-1, len(labels)).T,
+        classes,
+        {name: values for name, (values, _) in coded.items()},
+    )
+
+
+def _coded(cells: Sequence[str]) -> tuple[tuple[str, ...], NDArray[np.int64]]:
+    numbered = all(map(str.isdecimal, set(cells)))
+    values = sorted(set(cells), key=lambda cell: (int(cell) if numbered else 0, cell))
+    places = {value: place for place, value in enumerate(values)}
+    return tuple(values), np.array([places[cell] for cell in cells])
+
+
+def _categories(column: pl.Series, option: str) -> list[str]:
+    cells = as_text(column)
+    if empty := (cells == "").sum():
+        raise InputError(
+            f"{option}: the column {column.name} is empty in {empty} rows. Fill them in, with a "
+            "value such as 0 or unknown."
+        )
+    numbers = cells.cast(pl.Float64, strict=False).fill_nan(None)
+    if not numbers.has_nulls():
+        # 1 and 1.0 are one value.
+        cells = as_text(numbers)
+        if numbers.n_unique() > MAX_UNBINNED:
+            bounds = np.quantile(numbers.to_numpy(), np.arange(1, BINS + 1) / BINS, method="lower")
+            return [f"up to {bound:.12g}" for bound in bounds[bounds.searchsorted(numbers)]]
+    return as_labels(cells, option)

@@ -1,0 +1,15 @@
+"""Discrete labels as cells and as indicator columns."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+def cells(*columns: NDArray[np.int64]) -> NDArray[np.int64]:
+    """A number, from 0 without gaps, for each row's combination of values."""
+    return np.unique(np.column_stack(columns), axis=0, return_inverse=True)[1]
+
+
+def indicators(auxiliary: NDArray[np.int64]) -> NDArray[np.float64]:
+    """[rows, values]: each label in which two rows differ adds 1 to their squared distance."""
+    columns = [column[:, None] == np.unique(column) for column in auxiliary.T]
+    return np.hstack([np.empty((len(auxiliary), 0)), *columns]) / np.sqrt(2)

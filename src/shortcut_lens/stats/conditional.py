@@ -1,0 +1,63 @@
+"""The kernel conditional independence test (Zhang et al. 2011), in time linear in the rows.
+
+Each Gram matrix stands as a factor F, with K ≈ FFᵀ, so that nothing of size n × n is ever formed.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.spatial.distance import pdist
+from scipy.special import gammaincc
+
+Matrix = NDArray[np.float64]
+RIDGE = 1e-3
+MAX_RANK = 400
+TOLERANCE = 1e-6
+BANDWIDTH_ROWS = 1000
+
+
+def gaussian_factor(rows: Matrix, bandwidth: float | None = None) -> Matrix:
+    """A pivoted Cholesky factor of the centred Gram matrix: exact for few distinct rows.
+
+    By default the bandwidth is the median distance between rows that differ.
+    """
+    distinct, places, counts = np.unique(rows, axis=0, return_inverse=True, return_counts=True)
+    if bandwidth is None:
+        distances = pdist(rows[:: max(len(rows) // BANDWIDTH_ROWS, 1)])
+        bandwidth = float(np.median(distances[distances > 0])) if distances.any() else 1.0
+    factor, left = np.zeros((min(MAX_RANK, len(distinct)), len(distinct))), np.ones(len(distinct))
+    rank = 0
+    while rank < len(factor) and left.max() > TOLERANCE:
+        pivot = (left * counts * (left > TOLERANCE)).argmax()
+        column = np.exp(-np.square(distinct - distinct[pivot]).sum(1) / (2 * bandwidth**2))
+        factor[rank] = (column - factor[:rank, pivot] @ factor[:rank]) / np.sqrt(left[pivot])
+        left, rank = left - factor[rank] ** 2, rank + 1
+    whole = factor[:rank].T[places]
+    return whole - whole.mean(0)
+
+
+def conditional_test(a: Matrix, b: Matrix, given: Matrix) -> tuple[float, float]:
+    """The statistic and p-value for A ⊥ B | Z, from factors of the kernels on (A, Z), B and Z.
+
+    The null is a weighted sum of χ²s, matched by a shifted gamma in three moments. With two, the
+    tail at 0.001 is too thin.
+    """
+    gram = given.T @ given + RIDGE * np.eye(given.shape[1])
+    a, b = (x - given @ np.linalg.solve(gram, given.T @ x) for x in (a, b))
+    statistic = float(np.square(a.T @ b).sum())
+    a, b = _leading(a, MAX_RANK), _leading(b, MAX_RANK // 40)
+    a = a[:, : 3 * MAX_RANK // max(b.shape[1], 1)]
+    products = (a[:, :, None] * b[:, None, :]).reshape(len(a), -1)
+    weights = np.linalg.eigvalsh(products.T @ products)
+    first, second, third = ((weights**power).sum() for power in (1, 2, 3))
+    if third <= 0 or first < RIDGE:
+        return statistic, 1.0
+    shape, scale = second**3 / (2 * third**2), 2 * third / second
+    kept = float(np.square(a.T @ b).sum())
+    return statistic, float(gammaincc(shape, max(shape + (kept - first) / scale, 0)))
+
+
+def _leading(factor: Matrix, count: int) -> Matrix:
+    """The factor's strongest directions, which bound the size of the null's eigenproblem."""
+    strengths, directions = np.linalg.eigh(factor.T @ factor)
+    strong = strengths > TOLERANCE * strengths.max(initial=0)
+    return factor @ directions[:, strong][:, ::-1][:, :count]

@@ -1,0 +1,1 @@
+"""The tasks of a study whose circuits are put to the five tests."""

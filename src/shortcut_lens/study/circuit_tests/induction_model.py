@@ -1,0 +1,71 @@
+"""Train a two-layer attention-only model to copy repeated tokens."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import Parameter, functional
+
+from shortcut_lens.circuits.edges.baseline import plain_run
+from shortcut_lens.circuits.edges.plain import plain_stack
+from shortcut_lens.circuits.edges.rows import lay_out
+from shortcut_lens.circuits.edges.task import Task
+from shortcut_lens.circuits.tasks.induction import LENGTH, VOCABULARY, repeating_tokens
+from shortcut_lens.training.loop import train
+from shortcut_lens.training.objectives import Outputs
+from shortcut_lens.training.settings import TrainingSettings
+
+LAYERS, HEADS, D_HEAD, D_MODEL = 2, 8, 16, 64
+SETTINGS = TrainingSettings(epochs=1, batch_size=32, learning_rate=5e-3, warmup=0.05)
+SEED = 2
+"""Not that of the prompts on which circuits are chosen or tested."""
+
+
+class _Copier:
+    device = torch.device("cpu")
+
+    def __init__(self, examples: int) -> None:
+        self.tokens, self.repeats = repeating_tokens(examples, SEED)
+        self.order = np.arange(examples)
+        shapes = {"embed.W_E": (VOCABULARY, D_MODEL), "pos_embed.W_pos": (LENGTH, D_MODEL)}
+        shapes["unembed.W_U"] = (D_MODEL, VOCABULARY)
+        generator = torch.Generator().manual_seed(SEED)
+        self.weights = {
+            name: torch.randn(shape, generator=generator) for name, shape in shapes.items()
+        }
+        self.weights["unembed.W_U"] /= D_MODEL**0.5
+        for layer in range(LAYERS):
+            for kind in "QKVO":
+                weight = torch.randn(HEADS, D_MODEL, D_HEAD, generator=generator) * 0.05
+                self.weights[f"blocks.{layer}.attn.W_{kind}"] = (
+                    weight.mT.contiguous() if kind == "O" else weight
+                )
+        self.weights = {name: Parameter(weight) for name, weight in self.weights.items()}
+        blank, size = (0,) * LENGTH, SETTINGS.batch_size
+        shape = Task(
+            plain_stack(self.weights), [blank] * size, None, torch.lerp, [range(LENGTH)] * size
+        )
+        self.rows = lay_out(shape, range(size))
+
+    def trainable(self) -> list[Parameter]:
+        return list(self.weights.values())
+
+    def run(self, rows: list[int]) -> Iterator[Outputs]:
+        model, tokens, repeats = (
+            plain_stack(self.weights, shortformer=True),
+            self.tokens[rows],
+            self.repeats[rows],
+        )
+        final = plain_run(model, self.rows, tokens[:, :-1].flatten()).final
+        logits = model.logits(final)
+        losses = functional.cross_entropy(logits, tokens[:, 1:].flatten(), reduction="none")
+        by_prompt = (losses.view(repeats.shape) * repeats).sum(1) / repeats.sum(1)
+        yield Outputs(torch.tensor(rows), final, logits, by_prompt)
+
+
+def train_copier(updates: int = 800) -> tuple[dict[str, Tensor], list[float]]:
+    """Its weights, for a shortformer, and each update's loss."""
+    learner = _Copier(updates * SETTINGS.batch_size)
+    losses = train(learner, SETTINGS)
+    return learner.weights, losses

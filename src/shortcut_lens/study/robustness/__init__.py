@@ -1,0 +1,1 @@
+"""Benchmarks of training that resists a shortcut."""
