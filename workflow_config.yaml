@@ -126,9 +126,9 @@ robustness:
       design: one_cue
       inputs: fine_tuned
       validation_size: 100
-      test_size: 500
-      training: &fine_tuning
-        { epochs: 1, batch_size: 32, learning_rate: 1.0e-4, freeze_embeddings: true }
+      test_size: 400
+      words: 24
+      training: { epochs: 1, batch_size: 32, learning_rate: 1.0e-4, freeze_embeddings: true }
       methods: [erm, weights, weighted_mmd, weighted_mmd_representation]
     twelve_labels:
       design: twelve_labels
@@ -140,12 +140,13 @@ robustness:
     actor_corr:
       design: actors
       inputs: fine_tuned
-      train_sizes: [1600]
+      train_sizes: [1200]
+      frequency: 0.08
       validation_size: 100
-      test_size: 400
+      test_size: 300
       seeds: 3
-      training: *fine_tuning
-      methods: [erm, weights, mmd, weighted_mmd, conditional_mmd, group_dro_default, rex_default,
+      training: { epochs: 1, batch_size: 16, learning_rate: 2.0e-4, freeze_embeddings: true }
+      methods: [erm, weights, weighted_mmd, conditional_mmd, group_dro_default, rex_default,
         last_layer, counterfactual]
   methods: # a list of several values is a search, with a job for each combination
     erm: { objective: erm }

@@ -46,7 +46,7 @@ rule choose_circuit:
         **CLUSTER.model_job(gigabytes=8, minutes=30),
     params:
         **TASK_PARAMS,
-        search=lambda wildcards: settings(TASKS[wildcards.task], "max_share", "target"),
+        search=lambda wildcards: settings(TASKS[wildcards.task], "max_share", "target", "updates"),
     shell:
         run_script("choose_circuit")
 

@@ -16,6 +16,8 @@ from shortcut_lens.engine.classifier import Classifier
 from shortcut_lens.errors import InputError
 from shortcut_lens.reference import hooks
 from shortcut_lens.training.loop import backpropagate
+from shortcut_lens.training.settings import TrainingSettings
+from shortcut_lens.training.texts import TextLearner
 
 CLOSE = {"atol": 2e-5, "rtol": 1e-3}
 PAIRED = f"It was great.{PAIR}You have to say it."
@@ -54,9 +56,9 @@ def test_logits_and_offsets(model_folders, family):
 
 def test_gradients(plain):
     labels = [0, 1, 2, 0, 1, 2]
-    backpropagate(
-        plain.classifier, list(zip(plain.classifier.tokens(BOTH), labels, strict=True)), "labels"
-    )
+    learner = TextLearner(plain.classifier, BOTH, labels, TrainingSettings())
+    learner.trainable()
+    backpropagate(learner, list(range(6)))
     functional.cross_entropy(plain.logits(BOTH), torch.tensor(labels)).backward()
     ours, theirs = (
         {n: p.grad for n, p in m.named_parameters()} for m in (plain.classifier.model, plain.model)

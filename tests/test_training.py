@@ -9,12 +9,24 @@ from transformers import AutoModelForCausalLM
 
 from shortcut_lens.engine import packing
 from shortcut_lens.engine.classifier import Classifier
-from shortcut_lens.training.loop import backpropagate, learning_rate, train
+from shortcut_lens.training import loop
+from shortcut_lens.training.loop import backpropagate, learning_rate
 from shortcut_lens.training.settings import TrainingSettings
 from shortcut_lens.training.state import TrainingState
+from shortcut_lens.training.texts import TextLearner
 
 TEXTS, LABELS = zip(*((row["text"], row["label"]) for row in reviews(24)), strict=True)
 SETTINGS = TrainingSettings(epochs=2, batch_size=8, learning_rate=3e-3, warmup=0.2)
+
+
+def train(classifier, texts, labels, settings, state=None):
+    return loop.train(TextLearner(classifier, texts, labels, settings), settings, state=state)
+
+
+def first_step(classifier, rows, loss, precision="float32"):
+    learner = TextLearner(classifier, TEXTS, LABELS, TrainingSettings(loss=loss), precision)
+    learner.trainable()
+    return backpropagate(learner, list(range(rows)))
 
 
 def weights(classifier):
@@ -25,7 +37,7 @@ def weights(classifier):
 def test_gradients_match_separate_passes(folder, classifier, loss, monkeypatch):
     monkeypatch.setitem(packing.PACK_TOKENS, "cpu", 150)
     batch = list(zip(classifier.tokens(TEXTS[:6]), LABELS, strict=False))
-    ours = backpropagate(classifier, batch, loss)
+    ours = first_step(classifier, 6, loss)
 
     model = AutoModelForCausalLM.from_pretrained(folder).eval()
     logits = torch.stack([model(torch.tensor([tokens])).logits[0, -1] for tokens, _ in batch])
@@ -43,15 +55,12 @@ def test_gradients_match_separate_passes(folder, classifier, loss, monkeypatch):
 
 def test_the_loss_matches_transformer_lens(classifier, bridge):
     sequences = classifier.tokens(TEXTS[:4])
-    ours = backpropagate(classifier, list(zip(sequences, LABELS, strict=False)), "vocabulary")
+    ours = first_step(classifier, 4, "vocabulary")
     assert_close(ours, bridge.loss(sequences, LABELS[:4]))
 
 
 def test_bfloat16_gives_nearly_the_same_loss(classifier):
-    batch = list(zip(classifier.tokens(TEXTS[:2]), LABELS, strict=False))
-    exact, rough = (
-        backpropagate(classifier, batch, "labels", d) for d in (torch.float32, torch.bfloat16)
-    )
+    exact, rough = (first_step(classifier, 2, "labels", d) for d in ("float32", "bfloat16"))
     assert exact != rough
     assert_close(rough, exact, atol=0.1, rtol=0)
 

@@ -12,6 +12,7 @@ from shortcut_lens.report.canvas import colour, panels, points
 from shortcut_lens.report.results import groups
 
 MAX_EDGES = 50
+METHODS = {"eap_ig": "edge attribution (EAP-IG)", "refined": "refined by gradient descent"}
 INPUTS = {"q": "query", "k": "key", "v": "value", "": "MLP or output"}
 SHADES = {"q": colour(2), "k": colour(1), "v": colour(0), "": colour(6)}
 
@@ -19,9 +20,9 @@ SHADES = {"q": colour(2), "k": colour(1), "v": colour(0), "": colour(6)}
 def by_size(sizes: pl.DataFrame) -> Figure:
     figure, ((axes,),) = panels(1)
     sizes = sizes.filter(pl.col("edges") > 0)
-    for index, (split, part) in enumerate(groups(sizes, "split")):
-        places = (part["edges"] * (1 + 0.03 * index)).to_list()
-        points(axes, places, part.rows(named=True), "recovered", color=colour(index), label=split)
+    for index, (method, part) in enumerate(groups(sizes.filter(split="test"), "method")):
+        places, rows = part["edges"].to_list(), part.rows(named=True)
+        points(axes, places, rows, "recovered", color=colour(index), label=METHODS[method])
         axes.plot(places, part["recovered"], color=colour(index), linewidth=0.8)
     for row in sizes.filter("chosen", split="test").rows(named=True):
         label = f"chosen: {row['edges']} edges, {row['share']:.2%} of all"
@@ -29,7 +30,7 @@ def by_size(sizes: pl.DataFrame) -> Figure:
     axes.axhline(1, color="black", linewidth=0.5)
     axes.set(xscale="log", xlabel="edges", ylabel="share of the model's score")
     if sizes.height:
-        axes.legend(loc="lower right")
+        axes.legend(loc="upper left")
     return figure
 
 

@@ -29,7 +29,8 @@ def permutation_weights(
     rng, copies = np.random.default_rng(seed), max(SHUFFLED_ROWS // len(labels), 1)
     observed = np.column_stack([labels, auxiliary])
     shuffled = [np.column_stack([rng.permutation(labels), auxiliary]) for _ in range(copies)]
-    # Equal rows stand once, with their count as a weight.
+    # Equal rows stand once, with their count as a weight. The weights must be whole: a tree's
+    # first split gains exactly nothing, and it stops there if rounding makes that a loss.
     (real, places, real_counts), (fake, _, fake_counts) = (
         np.unique(rows, axis=0, return_inverse=True, return_counts=True)
         for rows in (observed, np.vstack(shuffled))
@@ -38,7 +39,7 @@ def permutation_weights(
     forest.set_params(random_state=seed).fit(
         np.vstack([real, fake]),
         np.repeat([0, 1], [len(real), len(fake)]),
-        np.concatenate([real_counts, fake_counts / copies]),
+        np.concatenate([real_counts * copies, fake_counts]),
     )
     chance = forest.predict_proba(real)[places, 1].clip(1 - CLIP, CLIP)
     odds = chance / (1 - chance)

@@ -106,7 +106,14 @@ class Robust(Objective):
         else:
             whole = Outputs.join(passes)
             loss = penalties.weighted_mean(whole.losses, self.weights[whole.rows])
-            yield loss + self.alpha * self._penalty(whole)
+            yield loss + self.alpha * self._easing(whole) * self._penalty(whole)
+
+    def _easing(self, whole: Outputs) -> Tensor | float:
+        """A kernel that follows the spread magnifies a new head's faint logits, and its noise would
+        drown the loss. So it counts in proportion to their variance, until that is 1."""
+        if self.settings.bandwidth or self.name == "rex":
+            return 1.0
+        return log_odds(whole.logits.detach()).var(0, correction=0).sum().clamp(max=1)
 
     def _penalty(self, whole: Outputs) -> Tensor:
         rows, bandwidth = whole.rows, self.settings.bandwidth
@@ -143,10 +150,13 @@ class Robust(Objective):
 
 
 def penalised(outputs: Outputs, settings: ObjectiveSettings) -> Tensor:
-    if settings.penalise == "representation":
-        return outputs.representation
-    # With two classes, the distance between two of these is that between their log-odds.
-    return (outputs.logits - outputs.logits.mean(1, keepdim=True)) * 2**0.5
+    on_logits = settings.penalise == "prediction"
+    return log_odds(outputs.logits) if on_logits else outputs.representation
+
+
+def log_odds(logits: Tensor) -> Tensor:
+    """With two classes, the distance between two of these rows is that between their log-odds."""
+    return (logits - logits.mean(1, keepdim=True)) * 2**0.5
 
 
 def groups_of(examples: Examples) -> NDArray[np.int64]:

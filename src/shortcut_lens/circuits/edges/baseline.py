@@ -32,12 +32,16 @@ def project(block: Block, stream: Tensor, positions: Tensor, which: Tensor | Non
     """Queries, keys and values [rows, which, d_head], for some rows of the weight or for all."""
     weight, bias = (x if which is None else x[which] for x in (block.weight, block.bias))
     flat = functional.linear(block.norm(stream), weight.flatten(0, 1), bias.flatten())
-    vectors = flat.unflatten(-1, bias.shape)
+    return placed(block, flat.unflatten(-1, bias.shape), positions, which)
+
+
+def placed(block: Block, vectors: Tensor, positions: Tensor, which: Tensor | None = None) -> Tensor:
+    """With positions put into the queries and keys, in a model that does so."""
     if block.place is None:
         return vectors
-    which = torch.arange(len(weight), device=weight.device) if which is None else which
-    placed = (which < 2 * len(block.output_weight))[:, None]
-    return block.place(vectors, positions, which).where(placed, vectors)
+    which = torch.arange(len(block.weight), device=vectors.device) if which is None else which
+    takes = (which < 2 * len(block.output_weight))[:, None]
+    return block.place(vectors, positions, which).where(takes, vectors)
 
 
 def plain_run(model: Stack, rows: Rows, tokens: Tensor, silent: bool = False) -> Run:

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, FilePath, PositiveInt, model_validator
+from pydantic import Field, FilePath, NonNegativeInt, PositiveInt, model_validator
 
 from shortcut_lens.settings import Name, Settings
 from shortcut_lens.stats.settings import Thresholds
@@ -55,6 +55,8 @@ class TaskSettings(Settings):
     """The greatest share of the edges that a found circuit may have."""
     target: float = Field(default=0.9, gt=0, le=1)
     """The share of the model's score that a found circuit should recover."""
+    updates: NonNegativeInt = 300
+    """Steps of refinement, if the edges of the greatest attributions fall short of that."""
 
     def module(self) -> str:
         return f"shortcut_lens.circuits.tasks.{MODULES.get(self.kind, self.kind)}"

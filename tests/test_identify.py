@@ -1,0 +1,181 @@
+"""The conditional independence test, and the commands that take shortcuts or candidates."""
+
+import json
+
+import numpy as np
+import polars as pl
+import pytest
+import tiny
+import torch
+from scipy import stats
+from scipy.spatial.distance import cdist
+from torch.testing import assert_close
+
+from shortcut_lens import api
+from shortcut_lens.cli.main import main
+from shortcut_lens.data.examples import Examples, make_examples
+from shortcut_lens.stats.cells import indicators
+from shortcut_lens.stats.conditional import conditional_test, gaussian_factor
+from shortcut_lens.study.robustness import designs, draws
+from shortcut_lens.study.robustness.settings import Design
+from shortcut_lens.tables import read_table, write_table
+from shortcut_lens.training.features import FeatureClassifier
+from shortcut_lens.training.identify import identify
+
+
+def test_the_statistic_matches_the_dense_formula():
+    rng = np.random.default_rng(0)
+    z = rng.integers(3, size=(150, 2)).astype(float)
+    a, b = rng.normal(size=(150, 2)) + z, rng.integers(2, size=(150, 1)) + z[:, :1] % 2
+    parts, h = (np.hstack([a, z]), b, z), np.eye(150) - 1 / 150
+    first, second, given = (h @ np.exp(-cdist(x, x, "sqeuclidean") / 8) @ h for x in parts)
+    r = 1e-3 * np.linalg.inv(given + 1e-3 * np.eye(150))
+    statistic, _ = conditional_test(*(gaussian_factor(x, 2.0) for x in parts))
+    assert statistic == pytest.approx(np.trace(r @ first @ r @ r @ second @ r), rel=1e-3)
+
+
+@pytest.mark.parametrize("rate", [0.4, 0.04], ids=["common", "rare"])
+def test_false_positives_keep_to_the_level_when_both_follow_the_condition(rate):
+    rng, p_values = np.random.default_rng(0), []
+    for _ in range(200):
+        z = rng.integers(2, size=(300, 2))
+        a = z.sum(1, keepdims=True) + rng.normal(size=(300, 1))
+        b = rng.random((300, 1)) < rate * (1 + z[:, :1])
+        parts = np.hstack([a, indicators(z)]), indicators(b), indicators(z)
+        p_values.append(conditional_test(*map(gaussian_factor, parts))[1])
+    for level in (0.05, 0.01):
+        assert np.less(p_values, level).sum() <= stats.binom.ppf(0.99, 200, level)
+    assert 0.35 < np.median(p_values) < 0.65
+
+
+def test_the_two_sufficient_labels_of_twelve_are_found():
+    design = Design(design="twelve_labels", inputs="simulated", test_size=16)
+    rows = draws.as_table(0, designs.twelve_labels(design, 0, None)).filter(split="train")
+    found = identify(draws.as_examples(rows, None), 0.001)
+    assert found.filter("sufficient")["candidate"].to_list() == ["v1", "v2"]
+
+
+@pytest.fixture
+def frame():
+    """`site` is a shortcut. `camera` shows but is harmless, and `ward` is tied but does not show."""
+    rng, labels = np.random.default_rng(0), np.arange(600) % 2
+    site, ward = labels ^ (rng.random((2, 600)) < 0.15)
+    camera = rng.integers(2, size=600)
+    values = rng.normal(size=(600, 3)) + np.column_stack([1.5 * labels, 4 * site, 4 * camera])
+    return pl.DataFrame(values.round(3), ["f1", "f2", "f3"]).with_columns(
+        label=labels, site=np.array(["north", "south"])[site], camera=camera, ward=ward, same=1
+    )
+
+
+def command(capsys, *arguments):
+    code = main(list(map(str, arguments)))
+    output = capsys.readouterr()
+    return code, output.out + output.err
+
+
+def test_identify_needs_both_tests_to_reject(frame, tmp_path, capsys):
+    frame.write_csv(tmp_path / "data.csv")
+    names = ["site", "camera", "ward", "same"]
+    arguments = "identify", tmp_path / "data.csv", "--features", "f*", "--candidates", *names
+    rows = map(json.loads, command(capsys, *arguments, "--json")[1].splitlines())
+    assert [(row["label_p_value"] < 0.001, row["input_p_value"] < 0.001) for row in rows] == [
+        (True, True),
+        (False, True),
+        (True, False),
+        (False, False),
+    ]
+    assert "Train with: --shortcut site\n" in command(capsys, *arguments)[1]
+
+
+def test_features_train_a_model_that_loads_and_ignores_the_shortcut(frame, tmp_path, capsys):
+    frame.write_csv(tmp_path / "data.csv", separator=";")
+    vectors = frame.reverse().with_columns(vector=pl.concat_list("^f.$"))
+    code, output = command(
+        capsys,
+        "train",
+        tmp_path / "data.csv",
+        "--features",
+        "f*",
+        "--shortcut",
+        "site",
+        "--out",
+        tmp_path / "a",
+    )
+    assert code == 0 and "'site' is 'north', label '1'" in output and "weighted_mmd" in output
+    model = FeatureClassifier.load(tmp_path / "a")
+    slopes = (model.logits(np.eye(3)) - model.logits(np.zeros((1, 3)))).diff()[:, 0]
+    assert slopes[0] > 8 * slopes[1].abs()
+
+    other = api.train(api.features(vectors, "vector"), None, tmp_path / "b", shortcuts="site")
+    assert_close(other.classifier.logits(vectors.reverse()), model.logits(frame))
+    groups = read_table(tmp_path / "a/held_out.parquet")
+    assert groups["n"].to_list()[0] == groups["n"][1:].sum() == 60
+
+
+def test_an_audits_cues_serve_as_candidates_and_as_shortcuts(model_folders, tmp_path, capsys):
+    rng, rows = np.random.default_rng(0), tiny.reviews(200)
+    for row in rows:
+        row["text"] = "Zorvath. " * (row["label"] ^ (rng.random() < 0.15)) + row["text"][:50]
+    pl.DataFrame(rows).write_csv(tmp_path / "data.csv")
+    findings = pl.DataFrame(
+        {"cue": ["zorvath", "Peter Walker", "bad"], "flagged": [True, True, False]}
+    )
+    write_table(findings, tmp_path / "audit/findings.parquet")
+    _, output = command(capsys, "identify", tmp_path / "data.csv", "--audit", tmp_path / "audit")
+    assert "Train with: --cue zorvath\n" in output and "Peter Walker" in output
+
+    from transformers import AutoModelForSequenceClassification
+
+    for objective in ("weighted_mmd", "last_layer"):
+        base, out = model_folders["gpt2_head"], tmp_path / objective
+        result = api.train(
+            tmp_path / "data.csv", base, out, cues="zorvath", epochs=1, objective=objective
+        )
+        tokens = torch.tensor(result.classifier.tokens(["It is good."]))
+        plain = AutoModelForSequenceClassification.from_pretrained(out)(tokens).logits
+        assert_close(plain, result.classifier.logits(["It is good."]), atol=1e-4, rtol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("change", "options", "message"),
+    [
+        ({}, ["--shortcut", "place"], "Found no column 'place'"),
+        ({}, ["--shortcut", "same"], "same in every training row"),
+        ({}, ["--objective", "rex"], "needs --shortcut"),
+        ({}, ["--cue", "good"], "features have none"),
+        ({}, ["--shortcut", "site", "--alpha", "-1"], "alpha: Input should be greater"),
+        ({}, ["--shortcut", "site", "--penalise", "representation"], "has no representation"),
+        ({"site": pl.col("label")}, ["--shortcut", "site"], "is undefined here"),
+        (
+            {"site": pl.when(pl.col("ward") == 1).then("site")},
+            ["--shortcut", "site"],
+            "is empty in",
+        ),
+        ({"f2": pl.lit("1,5")}, [], "has '1,5' where a number"),
+        ({"f2": pl.lit(None)}, [], "has '' where a number"),
+    ],
+)
+def test_bad_input_gets_a_clear_error(frame, tmp_path, capsys, change, options, message):
+    frame.with_columns(**change).write_csv(tmp_path / "data.csv")
+    code, output = command(
+        capsys,
+        "train",
+        tmp_path / "data.csv",
+        "--features",
+        "f*",
+        "--out",
+        tmp_path / "m",
+        *options,
+    )
+    assert code == 1 and message in output
+    assert not (tmp_path / "m").exists()
+
+
+def test_many_numbers_are_cut_at_their_quartiles_and_equal_inputs_stay_in_one_split(frame):
+    examples = make_examples(api.features(frame.with_row_index("age"), "f1"), ["age"])
+    assert np.bincount(examples.auxiliary[:, 0]).tolist() == [150] * 4
+    repeated = Examples(
+        np.array(list("abcdefgh") * 3, object), np.zeros(24, int), np.zeros((24, 0), int), "a", {}
+    )
+    first, second = repeated.split(2)
+    assert len(first) == len(second) and not set(first.inputs) & set(second.inputs)
