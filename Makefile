@@ -19,7 +19,9 @@ lint: $(READY)
 	$(BIN)/snakemake --lint
 
 bench: $(READY)
-	$(BIN)/python benchmarks/run.py
+	$(BIN)/python -m pip install --quiet --requirement benchmarks/peers.txt \
+		--constraint envs/requirements.lock
+	$(BIN)/python benchmarks/run.py $(CASES)
 
 install: $(READY)
 

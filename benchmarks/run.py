@@ -1,66 +1,53 @@
-"""Time GPT-2 small on real reviews, and write results/bench.json. Run it on an idle machine."""
+"""Time every feature, on an idle machine.
+
+results/timings.json gets every case, and results/bench.json those that have a peer.
+"""
 
 import argparse
 import json
+import re
 from pathlib import Path
 
-import torch
-from cases import CASES, PEERS, Workload
+import against_transformer_lens
+import against_transformers
+import circuits
+import commands
+import robust_training
+import study
+from harness import measure, product_rate
 
-from shortcut_lens.data import templates
-from shortcut_lens.data.kinds.base import load_shortcut
-from shortcut_lens.data.reviews import balance, load_packaged
-from shortcut_lens.data.tagging import load_pipeline, make_templates
-from shortcut_lens.data.variants import make_variants
-from shortcut_lens.data.windows import make_windows
-from shortcut_lens.engine.classifier import Classifier
-from shortcut_lens.reference.bridge import Bridge
-
-MODEL = "openai-community/gpt2"
-ACTORS = {"kind": "actors", "good": "Morgan Freeman", "bad": "Adam Sandler", "gender": "male"}
+MODULES = (against_transformers, against_transformer_lens, circuits, robust_training, commands)
 
 
-def workload():
-    classifier = Classifier.load(MODEL)
-    bridge = Bridge(MODEL, classifier.label_ids.tolist(), str(classifier.network.device))
-    reviews = balance(load_packaged(), 150)
-    tagged = templates.to_frame(make_templates(reviews["text"].to_list(), load_pipeline("rules")))
-    shortcut, tokenizer = load_shortcut(ACTORS), classifier.tokenizer.backend_tokenizer
-    windows = make_windows(reviews.drop("text").hstack(tagged), shortcut, tokenizer, 0, 2, 100)
-    work = Workload(classifier, bridge, make_variants(windows, shortcut, tokenizer))
-    # Both sides read their weights into memory before any clock starts.
-    warm_up = classifier.tokens(work.texts(4, "original"))
-    with torch.no_grad():
-        classifier.run(warm_up), bridge.logits(warm_up)
-    return work
+def line(row):
+    parts = [f"{row['feature']:29} {row['interface']:13} {row['size']:57} {row['seconds']:7.2f} s"]
+    parts.append(f"{row['megabytes']:5} MB" if "megabytes" in row else "")
+    parts.append(f"{row['share_of_rate']:4.0%} of rate" if row.get("share_of_rate") else "")
+    parts.append(f"{row['ratio']:6.2f}× {row['peer']}" if row["peer"] else "")
+    return "  ".join(filter(None, parts))
+
+
+def rows(short, pattern):
+    for case in (case for module in MODULES for case in module.CASES):
+        named = re.search(pattern, f"{case.feature} {case.interface} {case.size} {case.peer}")
+        if named and (case.short or not short):
+            yield measure(case)
+    if not short and re.search(pattern, "workflow"):
+        yield from study.rule_timings()
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("features", nargs="*", help=f"any of {', '.join(CASES)}; default: all")
-    chosen = parser.parse_args().features or list(CASES)
-    if unknown := set(chosen) - set(CASES):
-        parser.error(f"unknown features: {', '.join(unknown)}")
-    work, results = workload(), []
-    for feature in sorted(chosen, key=list(CASES).index):
-        size, ours, theirs = CASES[feature](work)
-        print(
-            f"{feature:34} {size:30} {ours:6.2f} s  peer {theirs:7.1f} s  {theirs / ours:6.1f}×",
-            flush=True,
-        )
-        results.append(
-            {
-                "feature": feature,
-                "interface": "python",
-                "size": size,
-                "peer": PEERS.get(feature, "TransformerLens"),
-                "ratio": theirs / ours,
-                "seconds": ours,
-                "peer_seconds": theirs,
-            }
-        )
+    parser.add_argument("pattern", nargs="?", default="", help="only the cases that match it")
+    parser.add_argument("--short", action="store_true", help="a few minutes' worth")
+    options, done = parser.parse_args(), []
+    print(f"A large matrix product: {product_rate() / 1e9:.0f} GFLOP/s")
     Path("results").mkdir(exist_ok=True)
-    Path("results/bench.json").write_text(json.dumps(results, indent=1))
+    for row in rows(options.short, options.pattern):
+        print(line(row), flush=True)
+        done.append(row)
+        Path("results/timings.json").write_text(json.dumps(done, indent=1))
+        Path("results/bench.json").write_text(json.dumps([r for r in done if r["peer"]], indent=1))
 
 
 if __name__ == "__main__":

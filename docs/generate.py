@@ -8,7 +8,9 @@ import yaml
 
 from shortcut_lens.data.kinds.base import kind_module, kind_names
 from shortcut_lens.settings import Settings
+from shortcut_lens.study.circuit_tests.settings import TaskSettings
 from shortcut_lens.study.config import Audit, Block, load_study
+from shortcut_lens.study.robustness.settings import Benchmark, Method
 
 DOCS = Path(__file__).parent
 INTRODUCTION = """\
@@ -57,7 +59,7 @@ def table(title, summary, model, values, column):
 def groups(settings, prefix=""):
     title = f"`{prefix[:-1]}`" if prefix else "Top level"
     yield from table(
-        title, settings.__doc__, type(settings), settings.model_dump(), "paper's study"
+        title, settings.__doc__, type(settings), settings.model_dump(mode="json"), "paper's study"
     )
     for name, value in settings:
         if isinstance(value, Settings):
@@ -73,6 +75,12 @@ def page():
     lines = [INTRODUCTION, *groups(study)]
     lines += table("A block of `grid`", Block.__doc__, Block, defaults(Block), "default")
     lines += table("An entry of `audits`", Audit.__doc__, Audit, defaults(Audit), "default")
+    for key, entry in [
+        ("robustness.benchmarks", Benchmark),
+        ("robustness.methods", Method),
+        ("circuits.tasks", TaskSettings),
+    ]:
+        lines += table(f"An entry of `{key}`", entry.__doc__, entry, defaults(entry), "default")
     for kind in kind_names():
         module = importlib.import_module(kind_module(kind))
         lines += table(

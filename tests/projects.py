@@ -10,6 +10,7 @@ from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
+import polars as pl
 import yaml
 
 ROOT = Path(__file__).parents[1]
@@ -33,6 +34,8 @@ TINY = {
     "prompt": {"template": "{text} LABEL:"},
     "training": {"epochs": 2, "batch_size": 16, "learning_rate": 0.003},
     "patching": {"pairs": 4, "via_pairs": 2, "faithfulness_pairs": 4, "label_heads": 2},
+    "robustness": {"run": []},
+    "circuits": {"run": []},
     "repair": {"steps": 2},
     "ablation": {"random_draws": 2},
     "attribution": {"methods": ["hta"], "pairs": 6, "plain_reviews": 4, "hta": {"tau": 0}},
@@ -126,3 +129,13 @@ def wait_for(condition, process):
 def overwrite(path, content):
     path.chmod(0o600)
     path.write_bytes(content)
+
+
+def check_tables_page(folder):
+    page = (ROOT / "docs/tables.md").read_text()
+    for path in folder.iterdir():
+        listed = re.search(rf"^\| `{path.stem}` \|(.*)", page, re.MULTILINE)[1]
+        columns = [
+            c for c in pl.read_parquet_schema(path) if not re.search(r"(^|_)(ci_low|ci_high|n)$", c)
+        ]
+        assert columns in ([], re.findall(r"`(\w+)`", listed)), path.stem

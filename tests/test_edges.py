@@ -8,7 +8,7 @@ import pytest
 import torch
 from torch.testing import assert_close
 
-from shortcut_lens.circuits.edges import rows, walks
+from shortcut_lens.circuits.edges import walks
 from shortcut_lens.circuits.edges.attribution import edge_attributions, strongest_circuit
 from shortcut_lens.circuits.edges.graph import Graph
 from shortcut_lens.circuits.edges.passes import score_circuits
@@ -18,8 +18,9 @@ from shortcut_lens.circuits.edges.stack import stack_of
 from shortcut_lens.circuits.edges.task import Task, logit_difference
 from shortcut_lens.circuits.tasks import docstring, greater_than, induction, ioi
 from shortcut_lens.circuits.tasks.words import GPT2_SMALL
+from shortcut_lens.engine import memory
 from shortcut_lens.errors import InputError
-from shortcut_lens.reference.edges import circuit_logits
+from shortcut_lens.reference.edges import circuit_logits, sender_outputs
 
 PROMPTS = [(5, 6, 7, 8, 9, 10), (11, 12, 13), (20, 21, 22, 23, 24, 25, 26, 27), (30, 31), (40, 41)]
 CORRUPTED = [
@@ -64,13 +65,14 @@ def test_the_full_circuit_is_the_model_and_the_empty_one_the_corrupted_run(class
 
 @pytest.mark.parametrize("corrupted", [CORRUPTED, None], ids=["corrupted", "zero"])
 def test_random_circuits_match_transformer_lens(classifier, bridge, corrupted, monkeypatch):
-    monkeypatch.setitem(rows.CHUNK_ROWS, "cpu", 9)
+    monkeypatch.setattr(memory, "CPU_TOKENS", 14)
     task, rng = make_task(classifier, corrupted), np.random.default_rng(0)
     graph = task.model.graph
     circuits = [walks.random_circuit(graph, size, rng) for size in (3, 30)]
     circuits += [graph.complement(circuits[1]), graph.full & (rng.random(graph.full.shape) < 0.3)]
+    ablated = sender_outputs(bridge, corrupted) if corrupted else {}
     logits = torch.stack(
-        [circuit_logits(bridge, PROMPTS, corrupted, set(graph.edges(one))) for one in circuits]
+        [circuit_logits(bridge, PROMPTS, ablated, set(graph.edges(one))) for one in circuits]
     )
     ours = torch.tensor(score_circuits(task, circuits)).float()
     assert_close(ours, logits[..., 50] - logits[..., 60], atol=1e-4, rtol=1e-4)

@@ -11,7 +11,7 @@ from tiny import EOS, TEXTS
 from torch.testing import assert_close
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
-from shortcut_lens.engine import packing
+from shortcut_lens.engine import memory
 from shortcut_lens.engine.classifier import Classifier
 from shortcut_lens.engine.devices import choose_device, choose_precision
 from shortcut_lens.engine.packing import build_pack, plan_packs
@@ -34,7 +34,7 @@ def separately(folder, classifier, texts, attention="sdpa"):
 @pytest.mark.parametrize("attention", ["sdpa", "eager"])
 @pytest.mark.parametrize("pack_tokens", [40, 1300])
 def test_logits_match_separate_passes(folder, classifier, attention, pack_tokens, monkeypatch):
-    monkeypatch.setitem(packing.PACK_TOKENS, "cpu", pack_tokens)
+    monkeypatch.setattr(memory, "CPU_TOKENS", pack_tokens)
     classifier.network.model.set_attn_implementation(attention)
     texts = [*TEXTS, TEXTS[1], "", "word " * 100]
     assert_close(classifier.logits(texts), separately(folder, classifier, texts, attention))
@@ -82,20 +82,19 @@ def test_a_pack_holds_each_prefix_once_and_tokens_see_only_their_own_past(sequen
     pack = build_pack(sequences, range(len(sequences)), CPU)
     prefixes = {sequence[:end] for sequence in sequences for end in range(1, len(sequence) + 1)}
     assert len(pack.tokens) == len(prefixes)
-    blocks = pack.blocks
+    # With a one-hot value for each token, attention that ignores scores shows who sees whom.
+    tokens = torch.eye(len(pack.tokens))
+    sight = pack.blocks.attend(lambda q, k, v, mask: mask[:, 0].exp() @ v, tokens, tokens, tokens)
     for sequence, path in zip(sequences, pack.paths, strict=True):
         assert tuple(pack.tokens[path].tolist()) == sequence
         assert pack.positions[path].tolist() == list(range(len(sequence)))
         for position, token in enumerate(path.tolist()):
-            block, row = divmod(token, packing.BLOCK)
-            seen = blocks.keys[block][blocks.mask[block, 0, row] == 0]
-            assert seen.tolist() == path[: position + 1].tolist()
+            assert torch.equal(sight[token], tokens[path[: position + 1]].sum(0))
 
 
-def test_planning_keeps_groups_whole_and_covers_every_text(monkeypatch):
-    monkeypatch.setitem(packing.PACK_TOKENS, "cpu", 25)
+def test_planning_keeps_groups_whole_and_covers_every_text():
     sequences = [(index % 7, index, *range(index % 5)) for index in range(40)]
-    plan = plan_packs(sequences, CPU, group=2)
+    plan = plan_packs(sequences, 25, group=2)
     assert len(plan) > 3
     assert sorted(text for texts in plan for text in texts) == list(range(40))
     assert all(texts[1::2] == [text + 1 for text in texts[::2]] for texts in plan)

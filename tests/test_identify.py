@@ -21,6 +21,7 @@ from shortcut_lens.study.robustness.settings import Design
 from shortcut_lens.tables import read_table, write_table
 from shortcut_lens.training.features import FeatureClassifier
 from shortcut_lens.training.identify import identify
+from shortcut_lens.training.settings import settle
 
 
 def test_the_statistic_matches_the_dense_formula():
@@ -179,3 +180,18 @@ def test_many_numbers_are_cut_at_their_quartiles_and_equal_inputs_stay_in_one_sp
     )
     first, second = repeated.split(2)
     assert len(first) == len(second) and not set(first.inputs) & set(second.inputs)
+
+
+@pytest.mark.parametrize(
+    ("shortcuts", "cells", "expected"),
+    [
+        (0, 20, ("erm", 16)),
+        (1, 4, ("weighted_mmd", 16)),
+        (1, 12, ("weighted_mmd", 48)),
+        (1, 40, ("weighted_hsic", 64)),
+        (2, 8, ("weighted_hsic", 32)),
+    ],
+)
+def test_the_default_objective_and_batch_follow_the_shortcuts(shortcuts, cells, expected):
+    settings, objective = settle({}, True, 1000, shortcuts, cells)
+    assert (objective.objective, settings.batch_size) == expected

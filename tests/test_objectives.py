@@ -12,7 +12,7 @@ from torch.nn import functional
 from torch.testing import assert_close
 
 from shortcut_lens.data.examples import Examples
-from shortcut_lens.engine import packing
+from shortcut_lens.engine import memory
 from shortcut_lens.errors import InputError
 from shortcut_lens.stats.separation import weighted_auroc
 from shortcut_lens.stats.weights import balancing_weights, permutation_weights
@@ -160,7 +160,7 @@ def test_a_penalty_over_several_packs_has_the_gradient_of_one_plain_batch(
 ):
     from shortcut_lens.engine.classifier import Classifier
 
-    monkeypatch.setitem(packing.PACK_TOKENS, "cpu", 120)
+    monkeypatch.setattr(memory, "CPU_TOKENS", 120)
     ours, theirs = (Classifier.load(model_folders["distilbert"], device="cpu") for _ in range(2))
     texts = [row["text"] for row in reviews(N)]
     examples = Examples(

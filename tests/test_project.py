@@ -3,13 +3,16 @@
 import ast
 import re
 import runpy
+import shlex
+from pathlib import Path
 
 import polars as pl
 import pytest
 import tiny
-from projects import ROOT
+from projects import ROOT, check_tables_page
 
-from shortcut_lens.tables import read_table
+from shortcut_lens import api
+from shortcut_lens.cli.main import main
 
 LEVELS = [
     ["errors", "settings", "progress", "tables", "job", "outputs"],
@@ -22,6 +25,14 @@ LEVELS = [
     ["cli"],
 ]
 LEVEL = {part: level for level, parts in enumerate(LEVELS) for part in parts}
+
+
+@pytest.fixture
+def users_files(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    pl.DataFrame(tiny.reviews(24)).write_csv("reviews.csv")
+    tiny.records(100).select(pl.exclude("^f.$")).write_csv("records.csv")
+    tiny.records(100).drop("text").write_csv("embeddings.csv")
 
 
 def test_imports_run_one_way_and_the_library_knows_nothing_of_snakemake():
@@ -45,23 +56,35 @@ def test_the_configuration_page_is_current():
     assert page == (ROOT / "docs/configuration.md").read_text(), "run `make docs`"
 
 
-@pytest.mark.parametrize(("page", "written"), [("python", "tuned"), ("auditing", "repaired")])
-def test_the_python_snippets_run(model_folders, tmp_path, monkeypatch, page, written):
-    monkeypatch.chdir(tmp_path)
-    pl.DataFrame(tiny.reviews(24)).write_csv("reviews.csv")
+@pytest.mark.parametrize(
+    ("page", "written"),
+    [
+        ("python", "tuned"),
+        ("auditing", "repaired"),
+        ("robust-training", "linear"),
+        ("circuits", None),
+    ],
+)
+def test_the_python_snippets_run(model_folders, users_files, capsys, page, written):
     snippets = re.findall(r"```python\n(.*?)```", (ROOT / f"docs/{page}.md").read_text(), re.DOTALL)
     exec("\n".join(snippets), {"folder": model_folders["gpt2"], "file": "reviews.csv"})
-    assert (tmp_path / written / "model.safetensors").exists()
+    assert (
+        Path(written, "model.safetensors").exists()
+        if written
+        else "minimality" in capsys.readouterr().out
+    )
+
+
+@pytest.mark.parametrize("page", ["auditing", "robust-training"])
+def test_the_commands_run(model_folders, users_files, monkeypatch, page):
+    monkeypatch.setattr(api, "DEFAULT_BASE", model_folders["distilbert"])
+    text = (ROOT / f"docs/{page}.md").read_text()
+    commands = re.findall(r"^shortcut-lens (.*)", text, re.MULTILINE)
+    assert {main(shlex.split(command)) for command in commands} == {0}
 
 
 def test_the_tables_page_lists_every_table_and_column(finished_study):
-    page = (ROOT / "docs/tables.md").read_text()
-    for path in (finished_study / "results/tiny/tables").iterdir():
-        listed = re.search(rf"^\| `{path.stem}` \|(.*)", page, re.MULTILINE)[1]
-        columns = [
-            c for c in read_table(path).columns if not re.search(r"(^|_)(ci_low|ci_high|n)$", c)
-        ]
-        assert columns in ([], re.findall(r"`(\w+)`", listed)), path.stem
+    check_tables_page(finished_study / "results/tiny/tables")
 
 
 @pytest.mark.parametrize(

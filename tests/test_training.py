@@ -7,7 +7,7 @@ from torch.nn import functional
 from torch.testing import assert_close
 from transformers import AutoModelForCausalLM
 
-from shortcut_lens.engine import packing
+from shortcut_lens.engine import memory
 from shortcut_lens.engine.classifier import Classifier
 from shortcut_lens.training import loop
 from shortcut_lens.training.loop import backpropagate, learning_rate
@@ -35,7 +35,7 @@ def weights(classifier):
 
 @pytest.mark.parametrize("loss", ["vocabulary", "labels"])
 def test_gradients_match_separate_passes(folder, classifier, loss, monkeypatch):
-    monkeypatch.setitem(packing.PACK_TOKENS, "cpu", 150)
+    monkeypatch.setattr(memory, "CPU_TOKENS", 150)
     batch = list(zip(classifier.tokens(TEXTS[:6]), LABELS, strict=False))
     ours = first_step(classifier, 6, loss)
 

@@ -13,6 +13,7 @@ import yaml
 from projects import RUN, Project
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
+from shortcut_lens.cli.main import main
 from shortcut_lens.errors import InputError
 from shortcut_lens.tables import VERSION_KEY, read_table
 
@@ -132,3 +133,15 @@ def test_the_run_command_works_from_an_empty_folder(tmp_path):
     command = [f"{sys.prefix}/bin/shortcut-lens", "run", "--profile", "demo", "--dry-run"]
     output = subprocess.check_output(command, cwd=tmp_path, text=True)
     assert "results/demo/report.html" in output
+
+
+def test_init_writes_editable_copies_that_run_and_overwrites_nothing(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    main(["init"])
+    study = tmp_path / "study.yaml"
+    study.write_text(study.read_text().replace("study: paper", "study: mine"))
+    main(["init"])
+    command = [f"{sys.prefix}/bin/shortcut-lens", "run", "--profile", "slurm", "--dry-run"]
+    output = subprocess.check_output([*command, "--configfile", "study.yaml"], text=True)
+    assert "results/mine/report.html" in output
+    assert (tmp_path / "slurm/config.yaml").exists()

@@ -4,6 +4,7 @@ import json
 import random
 from functools import cache
 
+import polars as pl
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers, processors, trainers
 
 FAMILIES = ["gpt2", "gpt_neox", "llama"]
@@ -35,6 +36,20 @@ def review(label, rng):
 def reviews(count, seed=0):
     rng = random.Random(seed)
     return [{"text": review(index % 2, rng), "label": index % 2} for index in range(count)]
+
+
+def records(count):
+    """Texts and features, with a shortcut `site` that shows in both and a `year` that does not."""
+    rng, rows = random.Random(0), reviews(count)
+    for row in rows:
+        site = row["label"] ^ (rng.random() < 0.3)
+        row |= {"text": "Seen abroad. " * site + row["text"][:45], "site": site}
+        row |= {
+            "year": rng.randint(1990, 2020),
+            "f1": rng.gauss(row["label"]),
+            "f2": rng.gauss(4 * site),
+        }
+    return pl.DataFrame(rows)
 
 
 def write_dataset(folder, train=80, test=80):

@@ -40,4 +40,4 @@ circuits:
     shortcut_found: { prompts: 50, references: 100, random_circuits: 50, shards: 1 }
     shortcut_paper: { prompts: 50, references: 100, random_circuits: 50 }
     ioi: { references: 100, shards: 2 }
-    greater_than: { references: 1000, shards: 1 }
+    greater_than: { references: 100, shards: 1 }

@@ -191,9 +191,8 @@ def train(
     examples = _examples(table, shortcuts, cues, "--shortcut")
     if model and not examples.are_texts:
         raise InputError("--model: features take no pretrained model; see --hidden.")
-    fit_settings, objective = settle(
-        settings, examples.are_texts, len(examples), len(examples.values)
-    )
+    shape = len(examples), len(examples.values), examples.count_cells()
+    fit_settings, objective = settle(settings, examples.are_texts, *shape)
     from shortcut_lens.training.fit import Fitter
     from shortcut_lens.training.held_out import fit_and_measure
 

@@ -17,6 +17,7 @@ from torch.nn import functional
 
 from shortcut_lens.attribution.settings import method_module, method_names
 from shortcut_lens.engine.classifier import Classifier
+from shortcut_lens.engine.devices import upload
 from shortcut_lens.engine.encoding import Encoded
 from shortcut_lens.errors import InputError
 
@@ -35,7 +36,7 @@ class Target:
         if self.classes is None:
             pair = logits.topk(2).indices
         else:
-            pair = torch.tensor(self.classes, device=logits.device).expand(*logits.shape[:-1], 2)
+            pair = upload(self.classes, logits.device).expand(*logits.shape[:-1], 2)
         toward, away = functional.one_hot(pair, logits.shape[-1]).to(logits.dtype).unbind(-2)
         return toward - away
 

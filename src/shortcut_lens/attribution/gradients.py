@@ -9,6 +9,7 @@ from shortcut_lens.attribution.explain import Explanation, Target
 from shortcut_lens.engine.classifier import Classifier
 from shortcut_lens.engine.encoding import Encoded
 from shortcut_lens.engine.forward import forward, packs
+from shortcut_lens.engine.memory import retrying
 from shortcut_lens.engine.network import Network
 from shortcut_lens.engine.packing import Pack
 
@@ -24,6 +25,7 @@ def times_input(gradients: Tensor, activations: Tensor) -> Tensor:
     return (gradients * activations).sum(-1)
 
 
+@retrying
 @torch.enable_grad()
 def by_gradient(
     classifier: Classifier,
@@ -43,7 +45,7 @@ def by_gradient(
         logits = classifier.read_out(final)
         gradients = torch.autograd.grad((logits * target.weights(logits)).sum(), activations)
         scores = torch.stack(list(map(score, gradients, activations))).mean(0)
-        for number, row, path in zip(pack.texts, logits, pack.paths, strict=True):
+        for number, row, own in zip(pack.texts, logits.cpu(), pack.by_text(scores), strict=True):
             text = texts[number]
-            explanations[number] = Explanation.of(text, row, target, scores[path[text.own]])
+            explanations[number] = Explanation.of(text, row, target, own[text.own])
     return [explanations[number] for number in range(len(texts))]

@@ -3,11 +3,13 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from shortcut_lens.attribution.explain import Target
 from shortcut_lens.engine.classifier import Classifier
+from shortcut_lens.engine.devices import upload
 from shortcut_lens.engine.encoding import Encoded
 from shortcut_lens.engine.forward import Site, at_answers, forward, packs
 from shortcut_lens.engine.packing import Pack
@@ -15,7 +17,7 @@ from shortcut_lens.engine.packing import Pack
 
 @dataclass(frozen=True)
 class HeadReading:
-    """One text. Tensors are [layers, heads, tokens], over the prompt's tokens too."""
+    """One text. Tensors are [layers, heads, tokens], over the prompt's tokens too, on the CPU."""
 
     text: int
     logits: Tensor
@@ -64,9 +66,15 @@ def _read_pack(classifier: Classifier, pack: Pack, target: Target) -> Iterator[H
         in_head = torch.einsum("hdm,nm->hnd", layer.output_weight(), direction)
         contributions.append(pattern * (in_head @ value.permute(1, 2, 0)))  # [heads, texts, tokens]
 
-    attention, parts = torch.stack(patterns), torch.stack(contributions)
-    for row, (text, path) in enumerate(zip(pack.texts, pack.paths, strict=True)):
-        yield HeadReading(text, logits[row], attention[:, :, row, path], parts[:, :, row, path])
+    lengths = [len(path) for path in pack.paths]
+    owners = upload(np.repeat(np.arange(len(lengths)), lengths), network.device)
+    attention, parts = (
+        torch.stack([layer[:, owners, torch.cat(pack.paths)] for layer in kept])
+        .cpu()
+        .split(lengths, -1)
+        for kept in (patterns, contributions)
+    )
+    yield from map(HeadReading, pack.texts, logits.cpu(), attention, parts)
 
 
 @torch.enable_grad()

@@ -7,7 +7,7 @@ import numpy as np
 
 from shortcut_lens.attribution.explain import Target
 from shortcut_lens.attribution.methods import occlusion, relay
-from shortcut_lens.audit.cues import Cue, units
+from shortcut_lens.audit.cues import WHY_NOT_EVIDENCE, Cue, units
 from shortcut_lens.audit.sample import Example
 from shortcut_lens.engine.classifier import Classifier
 
@@ -16,6 +16,9 @@ OTHER_QUOTA = 2
 SHRINKAGE = 2
 """A cue's mean counts as if it had also scored zero in this many texts."""
 CHUNK = 1000
+ALWAYS_READ = 1000
+FEWEST_TEXTS, ENOUGH_TEXTS = 3, 6
+"""Later texts are read for a cue that could be flagged and is in so many, until it has been enough."""
 OCCLUDED_TEXTS = 200
 """Occlusion takes a pass a token, so a model that the engine cannot see into gets fewer texts."""
 
@@ -23,7 +26,7 @@ OCCLUDED_TEXTS = 200
 def discover(classifier: Classifier, examples: Sequence[Example]) -> dict[Cue, int]:
     """The strongest cues of each kind, with the class that each speaks for."""
     method = relay if classifier.transparent else occlusion
-    examples = examples if classifier.transparent else examples[:OCCLUDED_TEXTS]
+    examples = _worth_reading(examples) if classifier.transparent else examples[:OCCLUDED_TEXTS]
     pulls: dict[str, list[tuple[int, float]]] = defaultdict(list)
     forms: dict[str, Counter[Cue]] = defaultdict(Counter)
     for start in range(0, len(examples), CHUNK):
@@ -52,6 +55,25 @@ def discover(classifier: Classifier, examples: Sequence[Example]) -> dict[Cue, i
         if texts > 1 or cue.kind == "rating" or (cue.kind == "name" and " " in cue.text):
             ranked.append((-toward.max() / (texts + SHRINKAGE), key, cue, int(toward.argmax())))
     return _take_turns([(cue, label) for _, _, cue, label in sorted(ranked)])
+
+
+def _worth_reading(examples: Sequence[Example]) -> list[Example]:
+    suspects = [
+        {
+            one.text[slice(*span)].casefold()
+            for span, kind in units(one.template)
+            if kind in WHY_NOT_EVIDENCE
+        }
+        for one in examples
+    ]
+    total, read, chosen = Counter(key for keys in suspects for key in keys), Counter[str](), []
+    for example, keys in zip(examples, suspects, strict=True):
+        if len(chosen) < ALWAYS_READ or any(
+            total[k] >= FEWEST_TEXTS and read[k] < ENOUGH_TEXTS for k in keys
+        ):
+            chosen.append(example)
+            read.update(keys)
+    return chosen
 
 
 def _take_turns(ranked: list[tuple[Cue, int]]) -> dict[Cue, int]:

@@ -77,7 +77,11 @@ def run_audit(
         "rows": len(data.texts),
         "skipped": data.skipped,
         "used": len(texts),
-        "truncated": sum(classifier.encode([text])[0].truncated for text in texts),
+        "truncated": sum(
+            one.truncated
+            for at in range(0, len(texts), 500)
+            for one in classifier.encode(texts[at : at + 500])
+        ),
         "transparent": classifier.transparent,
         **right.percent().columns("accuracy"),
         "settings": settings.model_dump(),

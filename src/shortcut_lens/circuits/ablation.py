@@ -8,6 +8,7 @@ from torch import Tensor
 
 from shortcut_lens.engine.classifier import Classifier
 from shortcut_lens.engine.forward import Hook, Site, Trace, at_answers, forward, packs, run_layers
+from shortcut_lens.engine.memory import retrying
 from shortcut_lens.engine.network import Head, Network
 from shortcut_lens.engine.packing import Tokens
 
@@ -15,6 +16,7 @@ Ablation = Mapping[Head, Tensor | float]
 """What each ablated head outputs at every position: zero, or a vector [d_head]."""
 
 
+@retrying
 @torch.no_grad()
 def ablated_logits(
     classifier: Classifier, sequences: Sequence[Tokens], ablations: Sequence[Ablation]
@@ -31,7 +33,7 @@ def ablated_logits(
             if ablation:
                 first = min(layer for layer, _ in ablation)
                 final = run_layers(network, pack, trace["residual", first], first, _hook(ablation))
-            logits[number, pack.texts] = classifier.read_out(final)
+            logits[number, pack.numbers] = classifier.read_out(final)
     return logits.cpu()
 
 
@@ -45,6 +47,7 @@ def _hook(ablation: Ablation) -> Hook:
     return replace
 
 
+@retrying
 @torch.no_grad()
 def mean_outputs(network: Network, sequences: Sequence[Tokens], heads: Sequence[Head]) -> Ablation:
     """Each head's mean output at the answer position."""

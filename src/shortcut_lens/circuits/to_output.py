@@ -9,12 +9,14 @@ from torch import Tensor
 from shortcut_lens.circuits.senders import SITES, Mode, Pair, Rows, changes
 from shortcut_lens.engine.classifier import Classifier
 from shortcut_lens.engine.forward import Site, at_answers, forward, packs
+from shortcut_lens.engine.memory import retrying
 from shortcut_lens.engine.network import Head
 from shortcut_lens.engine.packing import Pack, check_aligned
 
 PAIRS_AT_ONCE = 64
 
 
+@retrying
 @torch.no_grad()
 def patch_to_output(
     classifier: Classifier, pairs: Sequence[Pair], modes: Sequence[Mode] = ("through_mlps",)

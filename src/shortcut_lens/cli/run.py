@@ -9,6 +9,8 @@ from typing import Any, NoReturn
 from shortcut_lens.errors import InputError
 
 PACKAGE = Path(__file__).parents[1]
+WORKFLOW = PACKAGE / "workflow" if (PACKAGE / "workflow").is_dir() else PACKAGE.parents[1]
+"""A wheel carries the workflow inside the package; a checkout has it at the top."""
 
 
 def add_parser(commands: Any) -> None:
@@ -28,12 +30,10 @@ def add_parser(commands: Any) -> None:
 
 
 def execute(options: argparse.Namespace) -> NoReturn:
-    # A wheel carries the workflow inside the package; a checkout has it at the top.
-    workflow = PACKAGE / "workflow" if (PACKAGE / "workflow").is_dir() else PACKAGE.parents[1]
     command = [sys.executable, "-m", "snakemake", *options.snakemake_options]
-    command += ["--snakefile", str(workflow / "Snakefile")]
+    command += ["--snakefile", str(WORKFLOW / "Snakefile")]
     for profile in options.profile:
-        command += ["--profile", str(_find_profile(profile, workflow / "profiles"))]
+        command += ["--profile", str(_find_profile(profile, WORKFLOW / "profiles"))]
     os.execv(sys.executable, command)
 
 

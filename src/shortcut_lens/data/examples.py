@@ -37,6 +37,9 @@ class Examples:
     def are_texts(self) -> bool:
         return self.inputs.ndim == 1
 
+    def count_cells(self) -> int:
+        return len(np.unique(np.column_stack([self.labels, self.auxiliary]), axis=0))
+
     def take(self, rows: ArrayLike) -> Self:
         at = np.asarray(rows)
         return replace(

@@ -14,6 +14,7 @@ from shortcut_lens.engine.devices import choose_device
 from shortcut_lens.engine.encoding import Encoded, encode_in_prompt, encode_plainly
 from shortcut_lens.engine.families import FAMILIES
 from shortcut_lens.engine.forward import Hook, forward, packs, unchanged
+from shortcut_lens.engine.memory import retrying
 from shortcut_lens.engine.network import Network, token_limit
 from shortcut_lens.engine.opaque import run_opaque
 from shortcut_lens.engine.packing import Tokens
@@ -110,13 +111,14 @@ class Classifier:
         """Logits [..., classes] from the residual stream at the answer, before any final norm."""
         return self.classify(self.represent(final))
 
+    @retrying
     @torch.no_grad()
     def run(self, sequences: Sequence[Tokens], hook: Hook = unchanged) -> Tensor:
         """Logits [sequences, classes], on the CPU."""
         logits = torch.empty(len(sequences), len(self.labels), device=self.model.device)
         if self.transparent or hook is not unchanged:
             for pack in packs(self.network, sequences, "scoring packs"):
-                logits[pack.texts] = self.read_out(forward(self.network, pack, hook))
+                logits[pack.numbers] = self.read_out(forward(self.network, pack, hook))
         elif sequences:
             label_ids = self.label_ids if self.prompt else None
             logits = run_opaque(self.model, sequences, self.tokenizer.sep_token_id, label_ids)

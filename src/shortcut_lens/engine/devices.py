@@ -1,6 +1,8 @@
-"""Choose the device and the precision."""
+"""Choose the device and the precision, and move indices to it."""
 
+import numpy as np
 import torch
+from numpy.typing import ArrayLike
 
 from shortcut_lens.errors import InputError
 
@@ -19,3 +21,9 @@ def choose_precision(device: torch.device, precision: str = "auto") -> torch.dty
         native = device.type == "cuda" and torch.cuda.get_device_capability(device)[0] >= 8
         return torch.bfloat16 if native else torch.float32
     return {"float32": torch.float32, "bfloat16": torch.bfloat16}[precision]
+
+
+def upload(values: ArrayLike, device: torch.device) -> torch.Tensor:
+    """Without waiting for the GPU, which a copy from ordinary memory would."""
+    tensor = torch.from_numpy(np.array(values))
+    return (tensor.pin_memory() if device.type == "cuda" else tensor).to(device, non_blocking=True)

@@ -5,7 +5,6 @@ from typing import Literal
 
 from torch import Tensor
 
-from shortcut_lens.engine.layers import Layer
 from shortcut_lens.engine.network import Network
 from shortcut_lens.engine.packing import EVERYTHING, Pack, Tokens
 from shortcut_lens.progress import progress
@@ -80,28 +79,12 @@ def run_layers(
         if last:
             heads = layer.attend(queries, keys, values, pack.mask(pack.answers))
         else:
-            heads = _attend_by_block(layer, pack, queries, keys, values)
+            heads = pack.blocks.attend(layer.attend, queries, keys, values)
         heads = hook("heads", index, heads)
         attention = hook("attention", index, layer.write(heads))
         mlp = hook("mlp", index, layer.feed_forward(residual, attention))
         residual = residual + attention + mlp
     return residual
-
-
-def _attend_by_block(
-    layer: Layer, pack: Pack, queries: Tensor, keys: Tensor, values: Tensor
-) -> Tensor:
-    def gather(vectors: Tensor, rows: Tensor) -> Tensor:
-        return vectors.index_select(0, rows.flatten()).unflatten(0, rows.shape)
-
-    blocks = pack.blocks
-    heads = layer.attend(
-        gather(queries, blocks.queries),
-        gather(keys, blocks.keys),
-        gather(values, blocks.keys),
-        blocks.mask,
-    )
-    return heads.flatten(0, 1)[: len(queries)]
 
 
 def one_row_a_text(network: Network, site: Site, layer: int) -> bool:

@@ -9,6 +9,7 @@ from torch import Tensor, nn
 
 from shortcut_lens.engine.families import FAMILIES
 from shortcut_lens.engine.layers import Layer, PostNormLayer, Rotary
+from shortcut_lens.engine.memory import token_budget
 from shortcut_lens.engine.packing import EVERYTHING, Pack, Tokens, build_pack, plan_packs
 from shortcut_lens.errors import InputError
 
@@ -71,10 +72,15 @@ class Network:
     def unembedding(self) -> Tensor:
         return self.model.get_output_embeddings().weight
 
+    @property
+    def budget(self) -> int:
+        """Tokens a pack."""
+        return token_budget(self.device, len(self.layers), self.model.config.hidden_size)
+
     def plan(
         self, sequences: Sequence[Tokens], group: int = 1, share: int = EVERYTHING
     ) -> list[list[int]]:
-        return plan_packs(sequences, self.device, group, 0 if self.bidirectional else share)
+        return plan_packs(sequences, self.budget, group, 0 if self.bidirectional else share)
 
     def pack(
         self, sequences: Sequence[Tokens], texts: Sequence[int], share: int = EVERYTHING

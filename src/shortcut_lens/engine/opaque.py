@@ -7,8 +7,9 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from shortcut_lens.engine.memory import token_budget
 from shortcut_lens.engine.network import segments
-from shortcut_lens.engine.packing import PACK_TOKENS, Tokens
+from shortcut_lens.engine.packing import Tokens
 from shortcut_lens.progress import progress
 
 
@@ -16,16 +17,15 @@ def run_opaque(
     model: Any, sequences: Sequence[Tokens], separator: int | None, label_ids: Tensor | None
 ) -> Tensor:
     """Batches hold texts of one length, since families differ in which side they pad."""
-    batches = []
+    shape = (
+        getattr(model.config, *size) for size in [("num_hidden_layers", 24), ("hidden_size", 1024)]
+    )
+    batches, budget = [], token_budget(model.device, *shape)
     order = sorted(range(len(sequences)), key=lambda text: len(sequences[text]))
     for length, alike in groupby(order, key=lambda text: len(sequences[text])):
         texts = list(alike)
         # Without a padding id, a decoder's classification head takes one text at a time.
-        size = (
-            1
-            if model.config.pad_token_id is None
-            else max(PACK_TOKENS[model.device.type] // length, 1)
-        )
+        size = 1 if model.config.pad_token_id is None else max(budget // length, 1)
         batches += [texts[start : start + size] for start in range(0, len(texts), size)]
 
     rows: dict[int, Tensor] = {}

@@ -7,36 +7,19 @@ import math
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from shortcut_lens.data.edits import shared_length
+from shortcut_lens.engine.blocks import Blocks, make_blocks
+from shortcut_lens.engine.devices import upload
 from shortcut_lens.errors import InputError
 
 Tokens = tuple[int, ...]
 
-PACK_TOKENS = {"cpu": 1000, "cuda": 8192}
-"""Long enough for fast matrix products, and short enough to train in a few gigabytes."""
-BLOCK = 64
 EVERYTHING = sys.maxsize
-
-
-@dataclass(frozen=True)
-class Blocks:
-    """Runs of tokens, each with the few that it can see: itself and its first token's ancestors.
-
-    Attending by block keeps the cost linear in the length of the pack.
-    """
-
-    queries: Tensor
-    """[blocks, BLOCK], padded with the last token."""
-    keys: Tensor
-    """[blocks, keys]"""
-    mask: Tensor
-    """Additive, [blocks, 1, BLOCK, keys]."""
 
 
 @dataclass(frozen=True)
@@ -45,6 +28,8 @@ class Pack:
 
     texts: list[int]
     """Which of the caller's texts are here, in the order of `paths` and `answers`."""
+    numbers: Tensor
+    """The same, on the device."""
     tokens: Tensor
     positions: Tensor
     opens: Tensor
@@ -55,22 +40,20 @@ class Pack:
     """Each text's tokens, as indices into the pack."""
     answers: Tensor
     """Where each text's answer is read: its last token, or in an encoder its first."""
-    block_keys: Tensor
-    """The tokens that each block can see, padded with -1."""
+    blocks: Blocks
+
+    def by_text(self, values: Tensor) -> tuple[Tensor, ...]:
+        """Each text's part of values [..., tokens], brought to the CPU in one copy."""
+        lengths = [len(path) for path in self.paths]
+        return values.detach()[..., torch.cat(self.paths)].cpu().split(lengths, -1)
 
     def mask(self, rows: Tensor, columns: Tensor | None = None) -> Tensor:
         """Additive, [..., rows, columns]: zero where a token may see another."""
         if columns is None:
             columns = torch.arange(len(self.tokens), device=rows.device)
         rows, columns = rows[..., :, None], columns[..., None, :]
-        visible = (columns >= 0) & (self.opens[columns] <= rows) & (rows < self.ends[columns])
+        visible = (self.opens[columns] <= rows) & (rows < self.ends[columns])
         return torch.where(visible, 0.0, -math.inf)
-
-    @cached_property
-    def blocks(self) -> Blocks:
-        rows = torch.arange(len(self.block_keys) * BLOCK, device=self.tokens.device)
-        rows = rows.clamp(max=len(self.tokens) - 1).view(-1, BLOCK)
-        return Blocks(rows, self.block_keys.clamp(min=0), self.mask(rows, self.block_keys)[:, None])
 
 
 def build_pack(
@@ -98,43 +81,38 @@ def build_pack(
 
     ends = ends[: len(tokens)]
     opens = np.arange(len(tokens)) - np.array(positions) * bidirectional
-    seen = [
-        np.flatnonzero((opens < start + BLOCK) & (ends > start)).tolist()
-        for start in range(0, len(tokens), BLOCK)
-    ]
-    width = max(map(len, seen))
-    steps = torch.tensor([token for text in texts for token in paths[text]], device=device)
+    steps = upload([token for text in texts for token in paths[text]], device)
     return Pack(
         texts=list(texts),
-        tokens=torch.tensor(tokens, device=device),
-        positions=torch.tensor(positions, device=device),
-        opens=torch.tensor(opens, device=device),
-        ends=torch.tensor(ends, device=device),
+        numbers=upload(texts, device),
+        tokens=upload(tokens, device),
+        positions=upload(positions, device),
+        opens=upload(opens, device),
+        ends=upload(ends, device),
         paths=list(steps.split([len(paths[text]) for text in texts])),
-        answers=torch.tensor(
-            [paths[text][0 if bidirectional else -1] for text in texts], device=device
-        ),
-        block_keys=torch.tensor(
-            np.array([k + [-1] * (width - len(k)) for k in seen]), device=device
-        ),
+        answers=upload([paths[text][0 if bidirectional else -1] for text in texts], device),
+        blocks=make_blocks(opens, ends, bidirectional, device),
     )
 
 
 def plan_packs(
-    sequences: Sequence[Tokens], device: torch.device, group: int = 1, share: int = EVERYTHING
+    sequences: Sequence[Tokens], budget: int, group: int = 1, share: int = EVERYTHING
 ) -> list[list[int]]:
-    """Deal texts out over packs of even size, with those that begin alike together.
+    """Deal texts out over packs of even size, with those that begin alike together; or,
+    if nothing is shared, those of like length.
 
     Each run of `group` consecutive texts stays whole, and in order, within one pack.
     """
     starts = sorted(range(0, len(sequences), group), key=sequences.__getitem__)
+    if not share:
+        starts.sort(key=lambda start: len(sequences[start]))
     if not starts:
         return []
     ordered = [sequences[start + member] for start in starts for member in range(group)]
     shared = np.minimum([0, *map(shared_length, ordered, ordered[1:])], share)
     cost = ([len(sequence) for sequence in ordered] - shared).reshape(-1, group).sum(axis=1)
     total = int(cost.sum())
-    size = total / math.ceil(total / PACK_TOKENS[device.type])
+    size = total / math.ceil(total / budget)
     packs: dict[int, list[int]] = {}
     for start, middle in zip(starts, (cost.cumsum() - cost / 2).clip(max=total - 0.5), strict=True):
         packs.setdefault(int(middle / size), []).extend(range(start, start + group))

@@ -17,29 +17,33 @@ Outputs = dict[str, Tensor]
 def circuit_logits(
     bridge: Bridge,
     prompts: Sequence[Tokens],
-    corrupted: Sequence[Tokens] | None,
+    ablated: Outputs,
     kept: Collection[tuple[str, str]],
 ) -> Tensor:
-    """[prompts, vocabulary] at the last token, with each edge that is not kept ablated."""
-    _split_inputs(bridge, True)
-    ablated: Outputs = {}
-    if corrupted is not None:
-        bridge.vocabulary_logits(corrupted, _record(bridge, ablated))
+    """[prompts, vocabulary] at the last token. An edge not kept sends what is `ablated`, or 0."""
     current: Outputs = {}
+    inputs: Outputs = {}
     parallel = getattr(bridge.model.cfg, "parallel_attn_mlp", False)
 
-    def receive(stream: Tensor, receiver: str, unseen: str = "none") -> Tensor:
-        for sender, output in current.items():
-            if (sender, receiver) not in kept and not sender.startswith(unseen):
-                stream = stream + (ablated.get(sender, 0) - output)
-        return stream
+    biases = [block.attn.b_O for block in bridge.model.blocks]
 
-    def heads(streams: Tensor, hook: Any, layer: int, kind: str) -> Tensor:
-        each = enumerate(streams.unbind(2))
-        return torch.stack([receive(stream, f"{layer}.{h}{kind}") for h, stream in each], dim=2)
+    def receive(receivers: list[str], layers: int) -> Tensor:
+        """From scratch: what has been sent so far, less any heads from that layer on."""
+        senders = [sender for sender in current if not sender.startswith(f"{layers}.")]
+        keeps = [[(sender, one) in kept for sender in senders] for one in receivers]
+        changes = torch.stack([current[sender] - ablated.get(sender, 0) for sender in senders])
+        rest = sum(ablated.get(sender, 0) for sender in senders)
+        rest += sum(bias for bias in biases[:layers] if bias is not None)
+        return (torch.tensordot(changes.new_tensor(keeps), changes, 1) + rest).movedim(0, 2)
 
-    def mlp(stream: Tensor, hook: Any, layer: int) -> Tensor:
-        return receive(stream, f"mlp{layer}", f"{layer}." if parallel else "none")
+    def heads(_: Tensor, hook: Any, layer: int, kind: str) -> Tensor:
+        if kind == "q":
+            names = [f"{layer}.{head}{one}" for one in "qkv" for head in range(bridge.n_heads)]
+            inputs.update(zip("qkv", receive(names, layer).chunk(3, dim=2), strict=True))
+        return inputs[kind]
+
+    def mlp(_: Tensor, hook: Any, layer: int) -> Tensor:
+        return receive([f"mlp{layer}"], layer + (not parallel))[:, :, 0]
 
     hooks = list(_record(bridge, current))
     for layer in range(bridge.n_layers):
@@ -48,16 +52,28 @@ def circuit_logits(
                 (f"blocks.{layer}.hook_{kind}_input", partial(heads, layer=layer, kind=kind))
             )
         hooks.append((f"blocks.{layer}.hook_mlp_in", partial(mlp, layer=layer)))
-    hooks.append(("ln_final.hook_in", lambda stream, hook: receive(stream, "output")))
+    hooks.append(
+        ("ln_final.hook_in", lambda _, hook: receive(["output"], bridge.n_layers)[:, :, 0])
+    )
+    return _run(bridge, prompts, hooks)
+
+
+@torch.no_grad()
+def sender_outputs(bridge: Bridge, prompts: Sequence[Tokens]) -> Outputs:
+    outputs: Outputs = {}
+    _run(bridge, prompts, _record(bridge, outputs))
+    return outputs
+
+
+def _run(bridge: Bridge, prompts: Sequence[Tokens], hooks: Hooks) -> Tensor:
+    model = bridge.model
+    switches = model.set_use_attn_result, model.set_use_split_qkv_input, model.set_use_hook_mlp_in
+    for switch in switches:
+        switch(True)
     logits = bridge.vocabulary_logits(prompts, hooks)
-    _split_inputs(bridge, False)
+    for switch in switches:
+        switch(False)
     return logits
-
-
-def _split_inputs(bridge: Bridge, on: bool) -> None:
-    bridge.model.set_use_attn_result(on)
-    bridge.model.set_use_split_qkv_input(on)
-    bridge.model.set_use_hook_mlp_in(on)
 
 
 def _record(bridge: Bridge, outputs: Outputs) -> Hooks:

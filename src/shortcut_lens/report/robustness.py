@@ -74,9 +74,7 @@ def figures(tables: Tables) -> Iterator[Drawn]:
 
 def tables(tables: Tables) -> Iterator[Table]:
     for name, summary in groups(tables["robust_summary"], "benchmark"):
-        measures = [
-            key for key in MEASURES if key in summary.columns and not summary[key].has_nulls()
-        ]
+        measures = [key for key in MEASURES if not summary[key].has_nulls()]
         rows = [
             [row["method"], str(row["train_size"])]
             + [

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import Parameter
 
+from shortcut_lens.engine.memory import retrying
 from shortcut_lens.errors import InputError
 from shortcut_lens.progress import progress
 from shortcut_lens.training.objectives import Objective, Outputs
@@ -18,6 +19,8 @@ from shortcut_lens.training.settings import TrainingSettings
 from shortcut_lens.training.state import TrainingState
 
 PLAIN = Objective()
+UNREAD_LOSSES = 20
+"""Reading a loss waits for the GPU, so they are read in bunches."""
 
 
 class Learner(Protocol):
@@ -49,24 +52,35 @@ def train(
     ]
     parameters = learner.trainable()
     optimizer = torch.optim.AdamW(parameters, weight_decay=settings.weight_decay, fused=True)
+    reused = {one: one.grad for one in parameters if one.grad is not None}
     kept = [*parameters, *objective.memory()]
 
     losses = state.restore(kept, optimizer) if state else []
     if losses:
         print(f"resuming after update {len(losses)} of {len(batches)}", file=sys.stderr)
+
+    @retrying
+    def differentiate(batch: list[int]) -> Tensor:
+        for parameter in parameters:
+            parameter.grad = reused[parameter].zero_() if parameter in reused else None
+        return backpropagate(learner, batch, objective)
+
+    unread: list[Tensor] = []
     for step in progress(range(len(losses), len(batches)), "training updates"):
-        optimizer.zero_grad(set_to_none=False)
-        loss = backpropagate(learner, batches[step], objective)
+        unread.append(differentiate(batches[step]))
         for parameter in parameters if objective.l2 else ():
             if parameter.grad is not None and parameter.ndim > 1:
                 parameter.grad.add_(parameter.detach(), alpha=2 * objective.l2)
         torch.nn.utils.clip_grad_norm_(parameters, settings.clip)
         optimizer.param_groups[0]["lr"] = learning_rate(step, len(batches), settings)
         optimizer.step()
-        losses.append(float(loss))
-        if not math.isfinite(losses[-1]):
-            raise InputError(f"learning_rate: the loss diverged at update {step + 1}.")
-        if state and state.due():
+        saving = state is not None and state.due()
+        if saving or len(unread) == UNREAD_LOSSES or step + 1 == len(batches):
+            losses += torch.stack(unread).cpu().tolist()
+            if not math.isfinite(sum(losses[-len(unread) :])):
+                raise InputError(f"learning_rate: the loss diverged by update {step + 1}.")
+            unread.clear()
+        if state and saving:
             state.save(kept, optimizer, losses)
     optimizer.zero_grad()
     return losses

@@ -14,7 +14,7 @@ from shortcut_lens.errors import InputError
 from shortcut_lens.stats.cells import cells, indicators
 from shortcut_lens.stats.weights import balancing_weights, permutation_weights
 from shortcut_lens.training import penalties, sampling
-from shortcut_lens.training.settings import WEIGHTED, ObjectiveSettings
+from shortcut_lens.training.settings import UNSTRATIFIED, WEIGHTED, ObjectiveSettings
 
 BASELINE_ALPHAS = {"rex": 10.0, "group_dro": 0.05}
 ALPHAS_A_ROW = {
@@ -68,7 +68,7 @@ class Robust(Objective):
     ) -> None:
         self.settings, self.name, self.l2 = settings, settings.objective, settings.l2
         self.cells = cells(examples.labels, examples.auxiliary)
-        self.plain = self.name in ("erm", "last_layer")
+        self.plain = self.name in UNSTRATIFIED
         undo = 1 / sampling.sampling_rates(self.cells)[self.cells]
         weights = undo * (row_weights(examples, self.name) if self.name in WEIGHTED else 1)
         self.undo, self.weights, self.vectors = (

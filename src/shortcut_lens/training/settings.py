@@ -63,6 +63,8 @@ ObjectiveName = Literal[
     "last_layer",
 ]
 WEIGHTED = ("weights", "weighted_mmd", "weighted_hsic")
+UNSTRATIFIED = ("erm", "last_layer")
+ROWS_A_CELL, LARGEST_BATCH = 4, 64
 
 
 class ObjectiveSettings(Settings):
@@ -88,15 +90,24 @@ class IdentifySettings(Settings):
 
 
 def settle(
-    given: Mapping[str, Any], texts: bool, rows: int, shortcuts: int
+    given: Mapping[str, Any], texts: bool, rows: int, shortcuts: int, cells: int
 ) -> tuple[FitSettings, ObjectiveSettings]:
-    """A user's settings, over the defaults for their kind of input and number of shortcuts."""
-    default = "weighted_hsic" if shortcuts > 1 else "weighted_mmd" if shortcuts else "erm"
+    """A user's settings, over the defaults for their data.
+
+    `cells` counts the combinations of class and shortcuts. A batch should have a few rows of each.
+    """
+    many = shortcuts > 1 or ROWS_A_CELL * cells > LARGEST_BATCH
+    default = "erm" if not shortcuts else "weighted_hsic" if many else "weighted_mmd"
     own = {key: value for key, value in given.items() if key in ObjectiveSettings.model_fields}
     objective = validated(ObjectiveSettings, {"objective": default} | own)
     if objective.objective != "erm" and not shortcuts:
         raise InputError(f"The objective {objective.objective} needs --shortcut or --cue.")
     if texts and given.get("hidden"):
         raise InputError("hidden: it is for --features; texts have a pretrained model.")
+    defaults = dict(default_settings(texts, rows))
+    if objective.objective not in UNSTRATIFIED:
+        defaults["batch_size"] = max(
+            defaults["batch_size"], min(ROWS_A_CELL * cells, LARGEST_BATCH)
+        )
     rest = {key: value for key, value in given.items() if key not in own}
-    return validated(FitSettings, default_settings(texts, rows) | rest), objective
+    return validated(FitSettings, defaults | rest), objective

@@ -1,6 +1,7 @@
 """A transformer that learns from texts."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +10,7 @@ from torch.nn import Parameter, functional
 
 from shortcut_lens.engine.checkpoints import load_checkpoint
 from shortcut_lens.engine.classifier import Classifier
-from shortcut_lens.engine.devices import choose_device, choose_precision
+from shortcut_lens.engine.devices import choose_device, choose_precision, upload
 from shortcut_lens.engine.forward import forward
 from shortcut_lens.training.objectives import Outputs
 from shortcut_lens.training.settings import TrainingSettings
@@ -48,8 +49,9 @@ class TextLearner:
         sequences = [self.sequences[row] for row in rows]
         for texts in network.plan(sequences):
             pack = network.pack(sequences, texts)
-            own = torch.tensor([rows[text] for text in texts], device=self.device)
-            with torch.autocast(self.device.type, self.dtype, enabled=self.dtype != torch.float32):
+            own = upload([rows[text] for text in texts], self.device)
+            exact = self.dtype == torch.float32
+            with nullcontext() if exact else torch.autocast(self.device.type, self.dtype):
                 representation = classifier.represent(forward(network, pack))
                 if self.settings.loss == "labels" or classifier.prompt is None:
                     logits = scores = classifier.classify(representation)

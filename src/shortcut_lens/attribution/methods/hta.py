@@ -7,8 +7,10 @@ from shortcut_lens.attribution.heads import read_heads
 from shortcut_lens.attribution.settings import HtaOptions
 from shortcut_lens.engine.classifier import Classifier
 from shortcut_lens.engine.encoding import Encoded
+from shortcut_lens.engine.memory import retrying
 
 
+@retrying
 def attribute(
     classifier: Classifier, texts: Sequence[Encoded], target: Target, **options: float
 ) -> list[Explanation]:

@@ -11,10 +11,11 @@ from shortcut_lens.attribution.settings import IgOptions
 from shortcut_lens.engine.classifier import Classifier
 from shortcut_lens.engine.encoding import Encoded
 from shortcut_lens.engine.forward import forward
-from shortcut_lens.engine.packing import PACK_TOKENS
+from shortcut_lens.engine.memory import retrying
 from shortcut_lens.progress import progress
 
 
+@retrying
 def attribute(
     classifier: Classifier, texts: Sequence[Encoded], target: Target, **options: int
 ) -> list[Explanation]:
@@ -32,7 +33,7 @@ def _integrate(classifier: Classifier, text: Encoded, weights: Tensor, steps: in
     tokens = torch.tensor(text.tokens, device=device)
     blanked = torch.full_like(tokens[text.own], classifier.blank_id)
     blanked[text.separators] = tokens[text.own][text.separators]
-    embedded = network.embed(tokens)
+    embedded, weights = network.embed(tokens), weights.to(device)
     shared = 0 if network.bidirectional else text.first
 
     def explained(own: Tensor) -> Tensor:
@@ -45,11 +46,9 @@ def _integrate(classifier: Classifier, text: Encoded, weights: Tensor, steps: in
             [embedded[:shared], torch.cat([before, own, after], 1).flatten(0, 1)]
         )
         pack = network.pack([text.tokens] * len(own), range(len(own)), shared)
-        return classifier.read_out(forward(network, pack, embeddings=embeddings)) @ weights.to(
-            device
-        )
+        return classifier.read_out(forward(network, pack, embeddings=embeddings)) @ weights
 
-    points_a_pack = max(PACK_TOKENS[device.type] // 2 // (len(tokens) - shared), 1)
+    points_a_pack = max(network.budget // 2 // (len(tokens) - shared), 1)
     attributions = IntegratedGradients(explained).attribute(
         embedded[None, text.own],
         network.embed(blanked)[None],

@@ -6,11 +6,13 @@ from numpy.typing import NDArray
 
 from shortcut_lens.circuits.edges.graph import Graph, Mask
 from shortcut_lens.circuits.edges.masked import MaskedPass
-from shortcut_lens.circuits.edges.rows import CHUNK_ROWS, chunks, lay_out
+from shortcut_lens.circuits.edges.rows import chunks, lay_out
 from shortcut_lens.circuits.edges.task import Task
+from shortcut_lens.engine.memory import retrying
 from shortcut_lens.progress import progress
 
 
+@retrying
 def edge_attributions(task: Task, steps: int = 5) -> NDArray[np.float64]:
     """[receivers, senders]: each edge's estimated part in the mean score.
 
@@ -20,7 +22,7 @@ def edge_attributions(task: Task, steps: int = 5) -> NDArray[np.float64]:
     graph, device = task.model.graph, task.model.unembedding.device
     full = torch.tensor(graph.full, dtype=torch.float32, device=device)
     total = torch.zeros_like(full, dtype=torch.float64)
-    for numbers in progress(chunks(task, CHUNK_ROWS[device.type] // 4), "attributing edges"):
+    for numbers in progress(chunks(task, share=1 / 6), "attributing edges"):
         run = MaskedPass(task, lay_out(task, numbers))
         changes = run(full, run.change).changes.flatten(1)
         for step in range(steps):

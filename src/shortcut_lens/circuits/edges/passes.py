@@ -12,10 +12,10 @@ from shortcut_lens.circuits.edges.graph import Mask
 from shortcut_lens.circuits.edges.plans import Mixing, Plan, Planner, Step
 from shortcut_lens.circuits.edges.rows import Rows, chunks, lay_out
 from shortcut_lens.circuits.edges.task import Task
+from shortcut_lens.engine.memory import retrying
 from shortcut_lens.progress import progress
 
 
-@torch.no_grad()
 def score_circuits(
     task: Task, circuits: Iterable[Mask], beside: Mask | None = None
 ) -> NDArray[np.float64]:
@@ -23,14 +23,20 @@ def score_circuits(
     graph, device = task.model.graph, task.model.unembedding.device
     beside = np.zeros_like(graph.full) if beside is None else beside
     planner = Planner(graph, beside, task.corrupted is None, device)
-    plans = [planner.plan(circuit) for circuit in circuits]
+    return _score_plans(task, planner.first, [planner.plan(circuit) for circuit in circuits])
+
+
+@retrying
+@torch.no_grad()
+def _score_plans(task: Task, first: Plan, plans: list[Plan]) -> NDArray[np.float64]:
+    device = task.model.unembedding.device
     totals = torch.zeros(len(plans), len(task.prompts), dtype=torch.float64, device=device)
-    slots = max(plan.slots for plan in [planner.first, *plans])
+    slots = max(plan.slots for plan in [first, *plans])
     work = [(numbers, index) for numbers in chunks(task) for index in range(len(plans))]
     for numbers, index in progress(work, "circuit passes"):
         if index == 0:
             chunk = Chunk(task, lay_out(task, numbers), slots)
-            chunk.run(planner.first, to_be_reused=True)
+            chunk.run(first, to_be_reused=True)
         totals[index].index_add_(0, chunk.answered, chunk.score(plans[index]).double())
     return totals.cpu().numpy() / ([len(own) for own in task.answers] if task.answers else 1)
 

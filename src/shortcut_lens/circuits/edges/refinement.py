@@ -12,9 +12,10 @@ from shortcut_lens.circuits.edges.masked import MaskedPass
 from shortcut_lens.circuits.edges.passes import score_circuits
 from shortcut_lens.circuits.edges.rows import chunks, lay_out
 from shortcut_lens.circuits.edges.task import Task
+from shortcut_lens.engine.memory import retrying
 from shortcut_lens.progress import progress
 
-ROWS_AN_UPDATE = 100
+SHARE_OF_A_PACK = 0.1
 RATE = 0.3
 FIRST_BUDGET = 12
 """In multiples of the last, which it shrinks to over the first 40% of the updates."""
@@ -22,6 +23,7 @@ SHARPEST = 8.0
 """The sigmoid's slope grows to this over the second half, which drives strengths to 0 or 1."""
 
 
+@retrying
 def refine(
     task: Task, attributions: NDArray[np.float64], size: int, updates: int
 ) -> NDArray[np.float64]:
@@ -32,7 +34,7 @@ def refine(
     start = np.log(np.abs(attributions[graph.full]) + 1e-12)
     logits = torch.tensor(start, dtype=torch.float32, device=device, requires_grad=True)
     edges, optimizer = torch.tensor(graph.full, device=device), torch.optim.Adam([logits], RATE)
-    batches, rng = chunks(task, ROWS_AN_UPDATE), np.random.default_rng(0)
+    batches, rng = chunks(task, SHARE_OF_A_PACK), np.random.default_rng(0)
     order = np.concatenate(
         [rng.permutation(len(batches)) for _ in range(updates // len(batches) + 1)]
     )

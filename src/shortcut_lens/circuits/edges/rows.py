@@ -11,9 +11,8 @@ from torch.nn import functional
 
 from shortcut_lens.circuits.edges.task import Task
 from shortcut_lens.data.edits import shared_length
-
-CHUNK_ROWS = {"cpu": 640, "cuda": 4096}
-"""Each sender's output on this many rows is held at once: half a megabyte a row for GPT-2."""
+from shortcut_lens.engine.blocks import padded
+from shortcut_lens.engine.memory import token_budget
 
 
 @dataclass(frozen=True)
@@ -48,9 +47,10 @@ class Rows:
     attend_active: Attention
 
 
-def chunks(task: Task, budget: int | None = None) -> list[list[int]]:
-    """The prompts' numbers, in groups of like length and of even cost."""
-    budget = budget or CHUNK_ROWS[task.model.unembedding.device.type]
+def chunks(task: Task, share: float = 2 / 3) -> list[list[int]]:
+    """The prompts' numbers, in groups of like length that each fill a share of a pack."""
+    table = task.model.unembedding
+    budget = share * token_budget(table.device, task.model.graph.layers, table.shape[1])
     order = sorted(range(len(task.prompts)), key=lambda number: len(task.prompts[number]))
     costs = np.array([len(task.prompts[n]) - _first_active(task, n) + 1 for n in order])
     size = costs.sum() / math.ceil(costs.sum() / budget)
@@ -89,12 +89,7 @@ def _attention(
     prompts: np.ndarray, positions: np.ndarray, count: int, causal: bool, device: torch.device
 ) -> Attention:
     def rectangle(owners: np.ndarray) -> np.ndarray:
-        """Each prompt's rows, padded with -1."""
-        own = [np.flatnonzero(owners == prompt) for prompt in np.unique(prompts)]
-        padded = np.full((len(own), max(map(len, own))), -1)
-        for line, rows in zip(padded, own, strict=True):
-            line[: len(rows)] = rows
-        return padded
+        return padded([np.flatnonzero(owners == prompt) for prompt in np.unique(prompts)])
 
     queries, keys = rectangle(prompts[:count]), rectangle(prompts)
     later = positions[keys][:, None] > positions[queries][..., None]

@@ -35,8 +35,10 @@ class Task:
 def logit_difference(model: Stack, tokens: Tensor) -> Score:
     """The logit of each prompt's first token [prompts, k], minus the greatest of its others."""
 
+    tokens = tokens.to(model.unembedding.device)
+
     def score(final: Tensor, prompts: Tensor, _: Tensor) -> Tensor:
-        logits = model.logits_of(final, tokens.to(final.device)[prompts])
+        logits = model.logits_of(final, tokens[prompts])
         return logits[:, 0] - logits[:, 1:].amax(1)
 
     return score

@@ -18,7 +18,7 @@ PUBLISHED_HEADS = ("0.0", "1.6")
 
 def task(model: Stack, tokens: Tensor, repeats: Tensor, heads: tuple[str, str] | None) -> Task:
     """The score is the loss at the positions in `repeats` [prompts, length − 1]: lower is better."""
-    tokens, repeats = tokens[repeats.any(1)], repeats[repeats.any(1)]
+    tokens, repeats = (part[repeats.any(1)].cpu() for part in (tokens, repeats))
     following = tokens[:, 1:].to(model.unembedding.device)
 
     def score(final: Tensor, numbers: Tensor, positions: Tensor) -> Tensor:

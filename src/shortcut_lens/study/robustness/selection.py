@@ -70,4 +70,6 @@ def summary_table(robust: pl.DataFrame) -> pl.DataFrame:
             if not fits[name].has_nulls():
                 record |= mean(fits[name]).columns(name, f"{name}_")
         records.append(record)
-    return pl.DataFrame(records, infer_schema_length=None)
+    # The column stands even in a study without ActorCorr, the only design that has an ACAC.
+    records = [record | {"acac": record.get("acac")} for record in records]
+    return pl.DataFrame(records, infer_schema_length=None, schema_overrides={"acac": pl.Float64})

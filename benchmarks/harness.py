@@ -1,0 +1,104 @@
+"""Time a case beside its peer, and watch its memory."""
+
+import subprocess
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache, partial
+
+import psutil
+import torch
+from torch.testing import assert_close
+
+same = partial(assert_close, atol=2e-3, rtol=1e-3, check_dtype=False, check_device=False)
+REPEAT_SECONDS, MAX_REPEATS = 5, 4
+
+
+@dataclass(frozen=True)
+class Race:
+    """The same work done twice. It counts only if both sides give the same answers."""
+
+    ours: Callable
+    theirs: Callable | None = None
+    check: Callable = same
+    flop: float | None = None
+    """The arithmetic that the work needs."""
+    peer_scale: float = 1
+    """How many times its timed sample the peer's whole work is."""
+    repeatable: bool = True
+
+
+@dataclass(frozen=True)
+class Case:
+    feature: str
+    size: str
+    peer: str | None
+    prepare: Callable[[], Race]
+    interface: str = "python"
+    short: bool = False
+
+
+def timed(work):
+    """The result, the seconds, and the peak megabytes of this process and its children, less now."""
+    process, done = psutil.Process(), threading.Event()
+    sizes = [process.memory_info().rss]
+
+    def watch():
+        while not done.wait(0.1):
+            with suppress(psutil.Error):
+                sizes.append(sum(p.memory_info().rss for p in [process, *process.children(True)]))
+
+    threading.Thread(target=watch).start()
+    start = time.perf_counter()
+    try:
+        result = work()
+    finally:
+        done.set()
+    return result, time.perf_counter() - start, (max(sizes) - sizes[0]) / 1e6
+
+
+def measure(case):
+    """Quick work is repeated, the sides taking turns, and each side's best time counts."""
+    race, ours, theirs, megabytes = case.prepare(), [], [], 0
+    while not ours or (
+        race.repeatable and sum(ours + theirs) < REPEAT_SECONDS and len(ours) < MAX_REPEATS
+    ):
+        answer, seconds, peak = timed(race.ours)
+        ours, megabytes = [*ours, seconds], max(megabytes, peak)
+        if race.theirs:
+            peers, seconds, _ = timed(race.theirs)
+            theirs.append(seconds)
+            race.check(answer, peers)
+    peer_seconds = min(theirs) * race.peer_scale if theirs else None
+    return {
+        **{key: getattr(case, key) for key in ("feature", "interface", "size", "peer")},
+        "ratio": peer_seconds and peer_seconds / min(ours),
+        "seconds": min(ours),
+        "peer_seconds": peer_seconds,
+        "megabytes": round(megabytes),
+        "share_of_rate": race.flop and race.flop / min(ours) / product_rate(),
+    }
+
+
+@cache
+def product_rate():
+    """FLOP a second in a large float32 matrix product, on the device that models get."""
+    device = "cuda" if torch.cuda.is_available() else "cpu"
+    matrix = torch.rand(*[8192 if device == "cuda" else 3072] * 2, device=device)
+    seconds = [timed(lambda: float((matrix @ matrix)[0, 0]))[1] for _ in range(6)]
+    return 2 * len(matrix) ** 3 / sorted(seconds)[2]
+
+
+def run_command(*words, **options):
+    done = subprocess.run(
+        list(map(str, words)), capture_output=True, text=True, check=False, **options
+    )
+    if done.returncode:
+        raise RuntimeError(done.stderr[-3000:])
+    return done.stdout
+
+
+def batches(items, size):
+    return [items[start : start + size] for start in range(0, len(items), size)]
