@@ -91,7 +91,7 @@ def roomy_gpu(monkeypatch):
     # Fused AdamW and sparse gradients have no kernels for the stand-in.
     plain, embedding = torch.optim.AdamW, torch.nn.functional.embedding
     monkeypatch.setattr(torch.optim, "AdamW", lambda *a, fused, **o: plain(*a, **o))
-    monkeypatch.setattr(torch.nn.functional, "embedding", lambda *a, sparse=False: embedding(*a))
+    monkeypatch.setattr(torch.nn.functional, "embedding", lambda *a, **_: embedding(*a[:2]))
 
 
 def on_both(folder, work):
@@ -143,7 +143,7 @@ def test_packs_follow_the_free_memory(monkeypatch, gigabytes, tokens):
 )
 def test_running_out_of_memory_costs_a_retry_or_gets_a_clear_error(gpt2, monkeypatch, work):
     other = Classifier(copy.deepcopy(gpt2.model), gpt2.tokenizer, gpt2.prompt)
-    expected, embed, room, calls = work(other), Network.embed, 200, []
+    expected, embed, room, calls = work(other), Network.embed, 120, []
 
     def limited(network, tokens):
         """The first pack always fits, so that a retry must undo what it left."""

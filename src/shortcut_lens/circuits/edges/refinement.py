@@ -32,7 +32,7 @@ def refine(
     model, empty = score_circuits(task, [graph.full, graph.full & False])
     effects = torch.tensor(model - empty, dtype=torch.float32, device=device)
     start = np.log(np.abs(attributions[graph.full]) + 1e-12)
-    logits = torch.tensor(start, dtype=torch.float32, device=device, requires_grad=True)
+    logits = torch.tensor(start, dtype=torch.float32, device=device).requires_grad_()
     edges, optimizer = torch.tensor(graph.full, device=device), torch.optim.Adam([logits], RATE)
     batches, rng = chunks(task, SHARE_OF_A_PACK), np.random.default_rng(0)
     order = np.concatenate(
