@@ -40,15 +40,17 @@ class Case:
     short: bool = False
 
 
-def timed(work):
+def timed(work, children=False):
     """The result, the seconds, and the peak megabytes of this process and its children, less now."""
     process, done = psutil.Process(), threading.Event()
     sizes = [process.memory_info().rss]
 
     def watch():
-        while not done.wait(0.1):
+        # Looking for children takes long enough to slow the work, so it is done seldom.
+        while not done.wait(1 if children else 0.1):
             with suppress(psutil.Error):
-                sizes.append(sum(p.memory_info().rss for p in [process, *process.children(True)]))
+                family = [process, *process.children(True)] if children else [process]
+                sizes.append(sum(member.memory_info().rss for member in family))
 
     threading.Thread(target=watch).start()
     start = time.perf_counter()
@@ -65,7 +67,7 @@ def measure(case):
     while not ours or (
         race.repeatable and sum(ours + theirs) < REPEAT_SECONDS and len(ours) < MAX_REPEATS
     ):
-        answer, seconds, peak = timed(race.ours)
+        answer, seconds, peak = timed(race.ours, case.interface != "python")
         ours, megabytes = [*ours, seconds], max(megabytes, peak)
         if race.theirs:
             peers, seconds, _ = timed(race.theirs)

@@ -16,7 +16,7 @@ def rule_timings():
     }
     command = Path(sys.executable).with_name("shortcut-lens"), "run", "--profile", "demo"
     for feature in ("whole study", "nothing to do"):
-        _, seconds, megabytes = timed(lambda: run_command(*command, cwd=folder, env=variables))
+        _, seconds, megabytes = timed(lambda: run_command(*command, cwd=folder, env=variables), True)
         yield _row(feature, seconds) | {"megabytes": round(megabytes)}
     records = [
         json.loads(p.read_text())

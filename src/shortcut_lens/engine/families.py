@@ -22,6 +22,8 @@ class Family:
     mlp_activation: str
     projections: Callable[[Any], list[Projection]]
     """Queries, keys and values, from the attention module."""
+    fused: str | None = None
+    """A module that gives all three side by side, with no positions to add to them."""
     final_norm: str | None = None
     positions: str | None = None
     """A decoder's learned position embeddings, if it has no `rotary_emb`."""
@@ -87,6 +89,7 @@ FAMILIES = {
         mlp_norm="ln_2",
         mlp_activation="mlp.act",
         projections=_gpt2,
+        fused="attn.c_attn",
         positions="wpe",
     ),
     "gpt_neox": Family(

@@ -63,20 +63,18 @@ def run_layers(
     every_token: bool = False,
 ) -> Tensor:
     """As `forward`, from the input [tokens, d_model] of layer `first`."""
-    key_rotary = query_rotary = network.rotary(pack.positions)
+    rotary = network.rotary(pack.positions)
     for index, layer in enumerate(network.layers[first:], start=first):
         residual = hook("residual", index, residual)
-        normed = layer.read(residual)
-        to_queries, to_keys, to_values = layer.projections()
-        keys = hook("keys", index, layer.project(normed, to_keys, key_rotary))
-        values = hook("values", index, layer.project(normed, to_values))
         last = layer is network.layers[-1] and not every_token
+        queries, keys, values = layer.project_all(
+            layer.read(residual), rotary, pack.answers if last else None
+        )
+        keys, values = hook("keys", index, keys), hook("values", index, values)
+        queries = hook("queries", index, queries)
         if last:
             # Nothing reads the other tokens from here on.
-            residual, normed = residual[pack.answers], normed[pack.answers]
-            query_rotary = network.rotary(pack.positions[pack.answers])
-        queries = hook("queries", index, layer.project(normed, to_queries, query_rotary))
-        if last:
+            residual = residual[pack.answers]
             heads = layer.attend(queries, keys, values, pack.mask(pack.answers))
         else:
             heads = pack.blocks.attend(layer.attend, queries, keys, values)

@@ -58,6 +58,20 @@ class Layer:
         vectors = self.rotate(vectors, rotary)
         return vectors.repeat_interleave(group, dim=-2) if heads is None and group > 1 else vectors
 
+    def project_all(
+        self, normed: Tensor, rotary: Rotary, asking: Tensor | None
+    ) -> Sequence[Tensor]:
+        """Queries, for the rows that are `asking` or for all; then keys and values."""
+        # One product reads the weights faster, but its gradient cannot leave any of the three out.
+        if self.family.fused and asking is None and not torch.is_grad_enabled():
+            fused = self.block.get_submodule(self.family.fused)(normed)
+            return fused.unflatten(-1, (3, self.n_heads, -1)).unbind(-3)
+        to_queries, to_keys, to_values = self.projections()
+        keys, values = self.project(normed, to_keys, rotary), self.project(normed, to_values)
+        if asking is not None:
+            normed, rotary = normed[asking], rotary and (rotary[0][asking], rotary[1][asking])
+        return self.project(normed, to_queries, rotary), keys, values
+
     def rotate(self, vectors: Tensor, rotary: Rotary) -> Tensor:
         if rotary is None:
             return vectors

@@ -91,7 +91,7 @@ def build_pack(
         ends=upload(ends, device),
         paths=list(steps.split([len(paths[text]) for text in texts])),
         answers=upload([paths[text][0 if bidirectional else -1] for text in texts], device),
-        blocks=make_blocks(opens, ends, bidirectional, device),
+        blocks=make_blocks(opens, ends, max(positions), bidirectional, device),
     )
 
 

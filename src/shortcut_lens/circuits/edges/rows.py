@@ -11,7 +11,7 @@ from torch.nn import functional
 
 from shortcut_lens.circuits.edges.task import Task
 from shortcut_lens.data.edits import shared_length
-from shortcut_lens.engine.blocks import padded
+from shortcut_lens.engine.blocks import gather, padded
 from shortcut_lens.engine.memory import token_budget
 
 
@@ -27,7 +27,7 @@ class Attention:
     def __call__(self, queries: Tensor, keys: Tensor, values: Tensor, scaling: float) -> Tensor:
         """All are [rows, heads, d_head]."""
         q, k, v = (
-            vectors.index_select(0, rows.flatten()).unflatten(0, rows.shape).transpose(1, 2)
+            gather(vectors, rows).transpose(1, 2)
             for vectors, rows in [(queries, self.queries), (keys, self.keys), (values, self.keys)]
         )
         mixed = functional.scaled_dot_product_attention(q, k, v, self.mask, scale=scaling)
