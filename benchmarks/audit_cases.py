@@ -88,23 +88,21 @@ def run_case(number, base, task, cue, pairs_file):
         answers = classifier.logits(as_dataset(rows).texts).argmax(1)
         return float((answers == classifier.labels.index(label)).float().mean())
 
-    moved = (
-        share_answered([insert(row, cue, rng) for row in others]) - share_answered(others)
-        if cue
-        else 0
-    )
+    def moves(words):
+        """Apart from the audit: how many more texts of other classes get the label with them in."""
+        share = share_answered([insert(row, words, rng) for row in others]) - share_answered(others)
+        return f"{words} moves {share:.0%} of {len(others)}"
+
     findings = api.audit(as_dataset(audited), classifier).findings
     flagged = findings.filter("flagged")["cue"].to_list()
-    place = findings["cue"].index_of(cue) if cue in flagged else None
-    effect = findings.filter(cue=cue)["effect"].to_list() if cue else []
-    print(
-        f"{number:2} {base.split('/')[1]:18} {task:8} {cue or 'nothing':15} moves "
-        f"{moved:4.0%} of 60; "
-        f"{'not flagged' if place is None else f'flagged, place {place + 1}'} of "
-        f"{findings.height}; "
-        f"effect {effect}; also flagged: {[other for other in flagged if other != cue]}",
-        flush=True,
-    )
+    parts = [f"{number}, {base.split('/')[1]}, {task}: {findings.height} cues tested"]
+    if cue:
+        place = f"place {findings['cue'].index_of(cue) + 1}" if cue in flagged else "missed"
+        parts.append(f"{moves(cue)}, {place}")
+    if cue and cue not in flagged:
+        parts.append(f"the decoy {moves(DECOYS[0])}")
+    parts += [f"also flagged: {moves(other)}" for other in flagged if other != cue]
+    print("; ".join(parts), flush=True)
 
 
 if __name__ == "__main__":

@@ -35,7 +35,7 @@ def plain_gpt2():
 
 
 class Nnsight:
-    """Path patching by tracing, with only the two labels' logits. Its first two runs are not timed."""
+    """Path patching by tracing, with only two logits. Its first two runs are not timed."""
 
     def __init__(self, pairs):
         from nnsight import NNsight
@@ -107,7 +107,7 @@ def ioi_task(prompts):
 
 @torch.no_grad()
 def one_pass(which):
-    """From the cached corrupted run, with nothing reused. The peer is no circuit: it is the bound."""
+    """From the cached corrupted run. The peer is a yardstick, and its answer is another."""
     task = ioi_task(100)
     graph, drawn = (
         task.model.graph,

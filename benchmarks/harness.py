@@ -41,7 +41,7 @@ class Case:
 
 
 def timed(work, children=False):
-    """The result, the seconds, and the peak megabytes of this process and its children, less now."""
+    """The result, the seconds, and the most megabytes that the work added."""
     process, done = psutil.Process(), threading.Event()
     sizes = [process.memory_info().rss]
 

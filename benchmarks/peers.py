@@ -1,6 +1,7 @@
 """The usual tools, set up as their own documentation advises. It does not import shortcut_lens.
 
-As a script it is a user's own command: `peers.py explain MODEL TEXT`, `peers.py train MODEL CSV OUT`.
+As a script it is a user's own command:
+`peers.py explain MODEL TEXT`, `peers.py train MODEL CSV OUT`.
 """
 
 import csv

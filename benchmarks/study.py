@@ -1,4 +1,4 @@
-"""The demo through the workflow, from an empty cache: each rule's time, imports and loading included."""
+"""The demo through the workflow, from an empty cache: each rule's time, start-up included."""
 
 import json
 import os
@@ -16,7 +16,9 @@ def rule_timings():
     }
     command = Path(sys.executable).with_name("shortcut-lens"), "run", "--profile", "demo"
     for feature in ("whole study", "nothing to do"):
-        _, seconds, megabytes = timed(lambda: run_command(*command, cwd=folder, env=variables), True)
+        _, seconds, megabytes = timed(
+            lambda: run_command(*command, cwd=folder, env=variables), True
+        )
         yield _row(feature, seconds) | {"megabytes": round(megabytes)}
     records = [
         json.loads(p.read_text())

@@ -69,7 +69,7 @@ class Operations(TorchDispatchMode):
 
 
 class Constructors(TorchFunctionMode):
-    """PyTorch makes tensors of Python values without dispatching, and for `meta` drops the values."""
+    """PyTorch makes tensors of Python values without dispatching, and `meta` drops them."""
 
     def __torch_function__(self, function, types, arguments=(), options=None):
         options = dict(options or {})

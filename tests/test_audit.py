@@ -11,7 +11,9 @@ import torch
 from transformers import AutoConfig, AutoModel, AutoModelForSequenceClassification, AutoTokenizer
 
 from shortcut_lens import api
+from shortcut_lens.audit import discovery
 from shortcut_lens.audit.cues import as_cue, units
+from shortcut_lens.audit.sample import Example
 from shortcut_lens.audit.settings import read_cue_file
 from shortcut_lens.cli.main import main
 from shortcut_lens.data.edits import PAIR
@@ -258,3 +260,22 @@ def test_false_discoveries_stay_within_the_rate_when_every_effect_is_at_the_marg
     ]
     assert np.mean([min(q) <= 0.05 for q in audits]) <= 0.075
     assert exceeds(rng.normal(2, 1, 24), 0.25) < 1e-4
+
+
+def discovered(model_folders, texts):
+    classifier = Classifier.load(model_folders["distilbert"], device="cpu")
+    examples = [Example(one, 0) for one in make_templates(texts, load_pipeline("rules"))]
+    return {(cue.text, cue.kind) for cue in discovery.discover(classifier, examples)}
+
+
+def test_a_lone_word_is_a_name_only_with_its_capital_twice(model_folders):
+    texts = ["We saw Hollow and Bag with Kubrick.", "A bag for Kubrick.", "So did Peter Walker."]
+    names = {text for text, kind in discovered(model_folders, texts) if kind == "name"}
+    assert names == {"Kubrick", "Peter Walker"}
+
+
+def test_late_texts_are_read_for_a_cue_that_recurs_in_them(model_folders, monkeypatch):
+    monkeypatch.setattr(discovery, "ALWAYS_READ", 2)
+    texts = ["Good film.", "Good cast.", *["Dull plot."] * 3, "Seen, 2/10.", *["Seen, 9/10."] * 3]
+    found = {text.lower() for text, _ in discovered(model_folders, texts)}
+    assert found == {"good", "seen", "9/10"}

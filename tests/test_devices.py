@@ -1,4 +1,4 @@
-"""What a GPU needs, as far as a CPU can show it: placement, few waits, and running out of memory."""
+"""What a GPU needs, as far as a CPU can show it: placement, few waits, and retries."""
 
 import copy
 from functools import partial

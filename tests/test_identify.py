@@ -58,7 +58,7 @@ def test_the_two_sufficient_labels_of_twelve_are_found():
 
 @pytest.fixture
 def frame():
-    """`site` is a shortcut. `camera` shows but is harmless, and `ward` is tied but does not show."""
+    """`site` is a shortcut. `camera` only shows, and `ward` only goes with the label."""
     rng, labels = np.random.default_rng(0), np.arange(600) % 2
     site, ward = labels ^ (rng.random((2, 600)) < 0.15)
     camera = rng.integers(2, size=600)

@@ -34,25 +34,7 @@ PATTERNS = {
     "symbol": r"""[^\w\s.,!?'’"()-]+""",
 }
 UNIT = re.compile("|".join(f"(?P<{kind}>{pattern})" for kind, pattern in PATTERNS.items()))
-FUNCTION_WORDS = frozenset(
-    [
-        "a",
-        "an",
-        "the",
-        "he",
-        "she",
-        "him",
-        "his",
-        "her",
-        "they",
-        "their",
-        "it",
-        "its",
-        "of",
-        "at",
-        "by",
-    ]
-)
+FUNCTION_WORDS = frozenset("a an the he she him his her they their it its of at by".split())
 RARE_ZIPF = 1.6
 """About four uses in a hundred million words."""
 

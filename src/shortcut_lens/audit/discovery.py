@@ -18,7 +18,8 @@ SHRINKAGE = 2
 CHUNK = 1000
 ALWAYS_READ = 1000
 FEWEST_TEXTS, ENOUGH_TEXTS = 3, 6
-"""Later texts are read for a cue that could be flagged and is in so many, until it has been enough."""
+"""A later text is read for a cue that could be flagged, is in the first number of texts, and has
+been read in fewer than the second."""
 OCCLUDED_TEXTS = 200
 """Occlusion takes a pass a token, so a model that the engine cannot see into gets fewer texts."""
 
@@ -49,12 +50,22 @@ def discover(classifier: Classifier, examples: Sequence[Example]) -> dict[Cue, i
     for key, pull in pulls.items():
         labels, weights = zip(*pull, strict=True)
         toward, texts = np.bincount(labels, weights, len(classifier.labels)), len(pull) // 2
-        cue = forms[key].most_common(1)[0][0]
-        # One sighting is enough for a full name or a rating. A lone word may be a typo, or an
-        # ordinary word in a title.
-        if texts > 1 or cue.kind == "rating" or (cue.kind == "name" and " " in cue.text):
+        if cue := _usual_form(forms[key], texts):
             ranked.append((-toward.max() / (texts + SHRINKAGE), key, cue, int(toward.argmax())))
     return _take_turns([(cue, label) for _, _, cue, label in sorted(ranked)])
+
+
+def _usual_form(forms: Counter[Cue], texts: int) -> Cue | None:
+    """One sighting is enough for a full name or a rating.
+
+    A lone word seen once may be a typo, and one seen once with a capital may be in a title.
+    """
+    for cue, count in forms.most_common():
+        if cue.kind == "rating" or (cue.kind == "name" and " " in cue.text):
+            return cue
+        if texts > 1 and (cue.kind != "name" or count > 1):
+            return cue
+    return None
 
 
 def _worth_reading(examples: Sequence[Example]) -> list[Example]:
@@ -66,7 +77,8 @@ def _worth_reading(examples: Sequence[Example]) -> list[Example]:
         }
         for one in examples
     ]
-    total, read, chosen = Counter(key for keys in suspects for key in keys), Counter[str](), []
+    total, read = Counter(key for keys in suspects for key in keys), Counter[str]()
+    chosen: list[Example] = []
     for example, keys in zip(examples, suspects, strict=True):
         if len(chosen) < ALWAYS_READ or any(
             total[k] >= FEWEST_TEXTS and read[k] < ENOUGH_TEXTS for k in keys

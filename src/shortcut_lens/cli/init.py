@@ -14,7 +14,7 @@ def add_parser(commands: Any) -> None:
     parser = commands.add_parser(
         "init",
         help="write a study's configuration here, to edit",
-        description=f"Write {' and '.join(COPIES)} in the current folder. Those that exist are kept.",
+        description=f"Write {' and '.join(COPIES)} here. Those that exist are kept.",
     )
     parser.set_defaults(execute=execute)
 

@@ -24,7 +24,7 @@ Attend = Callable[[Tensor, Tensor, Tensor, Tensor], Tensor]
 @dataclass(frozen=True)
 class Blocks:
     batches: list[tuple[Tensor, Tensor, Tensor]]
-    """Rows [blocks, queries] and [blocks, keys], and an additive mask [blocks, 1, queries, keys]."""
+    """Rows [blocks, queries] and [blocks, keys]; an additive mask [blocks, 1, queries, keys]."""
     back: Tensor
     """Each token's place among all the batches' queries."""
 

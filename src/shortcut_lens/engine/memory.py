@@ -17,7 +17,8 @@ GPU_TOKENS = 16_384
 BYTES_A_UNIT = 160
 """Training keeps about 40 floats for each token, layer and dimension of the stream."""
 MAX_HALVINGS = 6
-Arguments, Result = ParamSpec("Arguments"), TypeVar("Result")
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
 _halvings = 0
 
 

@@ -60,7 +60,8 @@ def findings(tables: Tables) -> Iterator[tuple[str, str]]:
 def figures(tables: Tables) -> Iterator[Drawn]:
     for name, scores in groups(tables["robust"], "benchmark"):
         summary = tables["robust_summary"].filter(benchmark=name)
-        sizes = f"Means and 95% intervals over {summary['n'][0]} seeds, on test sets of {scores['n'][0]}."
+        seeds, examples = summary["n"][0], scores["n"][0]
+        sizes = f"Means and 95% intervals over {seeds} seeds, on test sets of {examples}."
         if summary["train_size"].n_unique() > 1:
             caption = (
                 f"How the worst AUROC and its spread across test sets depend on the data. {sizes}"

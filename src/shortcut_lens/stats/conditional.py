@@ -1,6 +1,6 @@
 """The kernel conditional independence test (Zhang et al. 2011), in time linear in the rows.
 
-Each Gram matrix stands as a factor F, with K ≈ FFᵀ, so that nothing of size n × n is ever formed.
+Each Gram matrix stands as a factor F, with K ≈ FFᵀ, so that no n × n matrix is formed.
 """
 
 import numpy as np

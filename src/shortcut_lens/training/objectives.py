@@ -141,7 +141,7 @@ class Robust(Objective):
         alpha = BASELINE_ALPHAS.get(self.name, ALPHAS_A_ROW.get(self.name, 0) * batch_size)
         if self.name != "weighted_hsic":
             return alpha
-        # Dividing by the labels' HSIC with themselves puts it on MMD's scale, however rare they are.
+        # Dividing by the labels' HSIC with themselves gives MMD's scale, however rare they are.
         vectors, counts = self.vectors.unique(dim=0, return_counts=True)
         common = counts.argsort(descending=True, stable=True)[:HSIC_SCALE_ROWS]
         vectors, shares = vectors[common], counts[common].float()

@@ -50,7 +50,8 @@ def plain_run(model: Stack, rows: Rows, tokens: Tensor, silent: bool = False) ->
     stream, layers = embeddings.sum(0), []
     for block in model.blocks:
         vectors = project(block, stream, rows.positions)
-        heads = rows.attend_all(*vectors.chunk(3, dim=1), block.scaling) * (not silent)
+        queries, keys, values = vectors.chunk(3, dim=1)
+        heads = rows.attend_all(queries, keys, values, block.scaling) * (not silent)
         written = heads.flatten(1) @ block.output_weight.flatten(0, 1) + block.output_bias
         mlp_input = stream if model.graph.parallel else stream + written
         mlp = block.mlp(mlp_input) if block.mlp and not silent else torch.zeros_like(stream)

@@ -90,7 +90,7 @@ class Planner:
         return Plan(steps, mixing(live[-1:]), int(shared + fresh.sum())), slot_of
 
     def _fresh(self, live: Mask) -> Mask:
-        """The nodes that are heard, and whose inputs are not those that they had in the first run."""
+        """The nodes that are heard, and whose inputs differ from those of the first run."""
         owners, heard = self.graph.owners, live.any(0)
         fresh = np.append(self.slot_of < 0, False)
         fresh[owners[(live != self.kept).any(1)]] = True

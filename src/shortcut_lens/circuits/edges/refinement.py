@@ -43,9 +43,8 @@ def refine(
         budget = min(size * FIRST_BUDGET ** max(1 - done / 0.4, 0), (size + len(logits)) / 2)
         strengths = _within_budget(logits * SHARPEST ** max(2 * done - 1, 0), budget)
         run = MaskedPass(task, lay_out(task, numbers))
-        scores = run(
-            strengths.new_zeros(edges.shape).masked_scatter(edges, strengths), run.change
-        ).scores
+        matrix = strengths.new_zeros(edges.shape).masked_scatter(edges, strengths)
+        scores = run(matrix, run.change).scores
         optimizer.zero_grad()
         ((scores - effects)[numbers].square().mean() / (effects.square().mean() + 1e-12)).backward()
         optimizer.step()

@@ -1,4 +1,4 @@
-"""Find a small circuit on some prompts, and see how much circuits of each size recover on others."""
+"""Find a small circuit on some prompts, and see what each size recovers on others."""
 
 from collections.abc import Mapping, Sequence
 

@@ -17,7 +17,7 @@ PUBLISHED_HEADS = ("0.0", "1.6")
 
 
 def task(model: Stack, tokens: Tensor, repeats: Tensor, heads: tuple[str, str] | None) -> Task:
-    """The score is the loss at the positions in `repeats` [prompts, length − 1]: lower is better."""
+    """The score is the loss where `repeats` [prompts, length − 1] is true: lower is better."""
     tokens, repeats = (part[repeats.any(1)].cpu() for part in (tokens, repeats))
     following = tokens[:, 1:].to(model.unembedding.device)
 
@@ -40,7 +40,7 @@ def circuit(graph: Graph, previous: str, induction: str) -> Mask:
 
 
 def repeating_tokens(count: int, seed: int) -> tuple[Tensor, Tensor]:
-    """After BOS, distinct tokens, and then those again from a random one on; and where that shows."""
+    """BOS, distinct tokens, and a random run of those again; and where that run shows."""
     rng, places = np.random.default_rng(seed), np.arange(LENGTH)
     distinct = rng.random((count, VOCABULARY - 1)).argsort(1) + 1
     fresh = rng.integers(LENGTH // 2, 3 * LENGTH // 4, (count, 1))

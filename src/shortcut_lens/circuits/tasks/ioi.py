@@ -27,7 +27,8 @@ def task(model: Stack, encode: Encode, count: int, seed: int = 0) -> Task:
     prompts, corrupted, answers = [], [], []
     for _ in range(count):
         a, b, *others = rng.sample(names, 5)
-        form = f"Then, {{}} and {{}} went to the {rng.choice(places)}. {{}} gave a {rng.choice(objects)} to"
+        place, thing = rng.choice(places), rng.choice(objects)
+        form = f"Then, {{}} and {{}} went to the {place}. {{}} gave a {thing} to"
         prompts.append(encode(form.format(a, b, b)))
         corrupted.append(encode(form.format(*others)))
         answers.append(encode(f" {a} {b}"))

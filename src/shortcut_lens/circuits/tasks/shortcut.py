@@ -19,7 +19,7 @@ def task(
     classes: tuple[int, int],
     label_heads: Sequence[str] = (),
 ) -> Task:
-    """Each pair has the cue, then neutral words. The first class is the one that the cue favours."""
+    """Each pair has the cue, then neutral words. The cue favours the first class."""
     model = stack_of(classifier.network)
     score = logit_difference(model, classifier.label_ids[list(classes)].expand(len(pairs), 2))
     cued, neutral = zip(*pairs, strict=True)

@@ -33,6 +33,7 @@ class _Program:
             "pos_embed.W_pos": self.axes["position"],
             "unembed.W_U": self.axes["result"].T,
         }
+        shapes: dict[str, tuple[int, ...]]
         shapes = {f"attn.W_{kind}": (1, len(basis), WIDTH) for kind in "QKV"}
         shapes |= {"attn.W_O": (1, WIDTH, len(basis)), "mlp.b_in": (WIDTH,)}
         shapes |= {"mlp.W_in": (len(basis), WIDTH), "mlp.W_out": (WIDTH, len(basis))}

@@ -1,4 +1,4 @@
-"""Make a configured task from a job's inputs. Its module is loaded by name, for the cache's sake."""
+"""Make a configured task from a job's inputs. For the cache, its module is loaded by name."""
 
 from collections.abc import Mapping
 from functools import cached_property

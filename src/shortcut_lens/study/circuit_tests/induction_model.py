@@ -1,17 +1,16 @@
 """Train a two-layer attention-only model to copy repeated tokens."""
 
+import itertools
 from collections.abc import Iterator
 
 import numpy as np
 import torch
-from torch import Tensor
 from torch.nn import Parameter, functional
 
 from shortcut_lens.circuits.edges.baseline import plain_run
 from shortcut_lens.circuits.edges.plain import plain_stack
 from shortcut_lens.circuits.edges.rows import lay_out
-from shortcut_lens.circuits.edges.task import Task
-from shortcut_lens.circuits.tasks.induction import LENGTH, VOCABULARY, repeating_tokens
+from shortcut_lens.circuits.tasks.induction import LENGTH, VOCABULARY, repeating_tokens, task
 from shortcut_lens.training.loop import train
 from shortcut_lens.training.objectives import Outputs
 from shortcut_lens.training.settings import TrainingSettings
@@ -22,31 +21,37 @@ SEED = 2
 """Not that of the prompts on which circuits are chosen or tested."""
 
 
+def _first_weights() -> dict[str, Parameter]:
+    shapes: dict[str, tuple[tuple[int, ...], float]] = {
+        "embed.W_E": ((VOCABULARY, D_MODEL), 1),
+        "pos_embed.W_pos": ((LENGTH, D_MODEL), 1),
+        "unembed.W_U": ((D_MODEL, VOCABULARY), D_MODEL**-0.5),
+    }
+    for layer, kind in itertools.product(range(LAYERS), "QKVO"):
+        shapes[f"blocks.{layer}.attn.W_{kind}"] = (HEADS, D_MODEL, D_HEAD), 0.05
+    generator = torch.Generator().manual_seed(SEED)
+    drawn = {
+        name: torch.randn(shape, generator=generator) * scale
+        for name, (shape, scale) in shapes.items()
+    }
+    return {
+        name: Parameter(w.mT.contiguous() if name.endswith("W_O") else w)
+        for name, w in drawn.items()
+    }
+
+
 class _Copier:
     device = torch.device("cpu")
 
     def __init__(self, examples: int) -> None:
         self.tokens, self.repeats = repeating_tokens(examples, SEED)
-        self.order = np.arange(examples)
-        shapes = {"embed.W_E": (VOCABULARY, D_MODEL), "pos_embed.W_pos": (LENGTH, D_MODEL)}
-        shapes["unembed.W_U"] = (D_MODEL, VOCABULARY)
-        generator = torch.Generator().manual_seed(SEED)
-        self.weights = {
-            name: torch.randn(shape, generator=generator) for name, shape in shapes.items()
-        }
-        self.weights["unembed.W_U"] /= D_MODEL**0.5
-        for layer in range(LAYERS):
-            for kind in "QKVO":
-                weight = torch.randn(HEADS, D_MODEL, D_HEAD, generator=generator) * 0.05
-                self.weights[f"blocks.{layer}.attn.W_{kind}"] = (
-                    weight.mT.contiguous() if kind == "O" else weight
-                )
-        self.weights = {name: Parameter(weight) for name, weight in self.weights.items()}
-        blank, size = (0,) * LENGTH, SETTINGS.batch_size
-        shape = Task(
-            plain_stack(self.weights), [blank] * size, None, torch.lerp, [range(LENGTH)] * size
+        self.order, self.weights = np.arange(examples), _first_weights()
+        # Every batch has one shape, so the rows of one serve for all.
+        size = SETTINGS.batch_size
+        blank = task(
+            plain_stack(self.weights), self.tokens[:size], self.repeats[:size] | True, None
         )
-        self.rows = lay_out(shape, range(size))
+        self.rows = lay_out(blank, range(size))
 
     def trainable(self) -> list[Parameter]:
         return list(self.weights.values())
@@ -64,7 +69,7 @@ class _Copier:
         yield Outputs(torch.tensor(rows), final, logits, by_prompt)
 
 
-def train_copier(updates: int = 800) -> tuple[dict[str, Tensor], list[float]]:
+def train_copier(updates: int = 800) -> tuple[dict[str, Parameter], list[float]]:
     """Its weights, for a shortformer, and each update's loss."""
     learner = _Copier(updates * SETTINGS.batch_size)
     losses = train(learner, SETTINGS)

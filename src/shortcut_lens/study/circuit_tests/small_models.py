@@ -1,4 +1,4 @@
-"""Attention-only models as folders of weights, and the two that the literature's circuits are in."""
+"""Attention-only models as folders of weights, and the two published ones."""
 
 import json
 from collections.abc import Mapping

@@ -25,7 +25,7 @@ RARE_LABELS = 10
 
 
 def one_cue(design: Design, seed: int, reviews: pl.DataFrame | None) -> Iterator[Part]:
-    """One shortcut agrees with the label at a set rate. Both are recorded wrongly 1% of the time."""
+    """One shortcut agrees with the label at a set rate. Either may be recorded wrongly."""
     rng, rows = np.random.default_rng(seed), _rows(design)
     labels = np.arange(rows["test"].stop) % 2
     render = _renderer(design, labels, rng, reviews)
