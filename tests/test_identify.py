@@ -49,6 +49,18 @@ def test_false_positives_keep_to_the_level_when_both_follow_the_condition(rate):
     assert 0.35 < np.median(p_values) < 0.65
 
 
+def test_few_rows_with_many_candidates_keep_both_power_and_level():
+    rng, p_values = np.random.default_rng(0), []
+    for _ in range(60):
+        z = rng.integers(2, size=(150, 12))
+        a, b, noise = rng.random((3, 150, 1)) < 0.2
+        first, given = (gaussian_factor(indicators(x)) for x in (np.hstack([a ^ z[:, :1], z]), z))
+        p_values.append([conditional_test(first, gaussian_factor(indicators(x ^ z[:, :1])), given)[1] for x in (b, a ^ noise)])
+    null, tied = np.transpose(p_values)
+    assert (null < 0.05).sum() <= stats.binom.ppf(0.99, 60, 0.05)
+    assert (tied < 0.001).mean() > 0.8
+
+
 def test_the_two_sufficient_labels_of_twelve_are_found():
     design = Design(design="twelve_labels", inputs="simulated", test_size=16)
     rows = draws.as_table(0, designs.twelve_labels(design, 0, None)).filter(split="train")

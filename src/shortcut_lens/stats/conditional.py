@@ -13,6 +13,8 @@ RIDGE = 1e-3
 MAX_RANK = 400
 TOLERANCE = 1e-6
 BANDWIDTH_ROWS = 1000
+ROWS_A_DIRECTION = 8
+"""With more directions of Z to a row, the regression on Z would explain everything away."""
 
 
 def gaussian_factor(rows: Matrix, bandwidth: float | None = None) -> Matrix:
@@ -39,15 +41,16 @@ def conditional_test(a: Matrix, b: Matrix, given: Matrix) -> tuple[float, float]
     """The statistic and p-value for A ⊥ B | Z, from factors of the kernels on (A, Z), B and Z.
 
     The null is a weighted sum of χ²s, matched by a shifted gamma in three moments. With two, the
-    tail at 0.001 is too thin.
+    tail at 0.001 is too thin. It is widened for the degrees of freedom that the regression takes.
     """
+    given = _leading(given, len(given) // ROWS_A_DIRECTION)
     gram = given.T @ given + RIDGE * np.eye(given.shape[1])
     a, b = (x - given @ np.linalg.solve(gram, given.T @ x) for x in (a, b))
     statistic = float(np.square(a.T @ b).sum())
     a, b = _leading(a, MAX_RANK), _leading(b, MAX_RANK // 40)
     a = a[:, : 3 * MAX_RANK // max(b.shape[1], 1)]
     products = (a[:, :, None] * b[:, None, :]).reshape(len(a), -1)
-    weights = np.linalg.eigvalsh(products.T @ products)
+    weights = np.linalg.eigvalsh(products.T @ products) * len(a) / (len(a) - given.shape[1])
     first, second, third = ((weights**power).sum() for power in (1, 2, 3))
     if third <= 0 or first < RIDGE:
         return statistic, 1.0
@@ -57,7 +60,7 @@ def conditional_test(a: Matrix, b: Matrix, given: Matrix) -> tuple[float, float]
 
 
 def _leading(factor: Matrix, count: int) -> Matrix:
-    """The factor's strongest directions, which bound the size of the null's eigenproblem."""
+    """The factor's strongest directions."""
     strengths, directions = np.linalg.eigh(factor.T @ factor)
     strong = strengths > TOLERANCE * strengths.max(initial=0)
     return factor @ directions[:, strong][:, ::-1][:, :count]
