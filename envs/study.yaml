@@ -23,6 +23,8 @@ dependencies:
       - pygments==2.21.1
       - pyyaml==6.0.5
       - safetensors==0.8.0
+      - scikit-learn==1.9.1 ; python_full_version < '3.12'
+      - scikit-learn==1.10.0 ; python_full_version >= '3.12'
       - scipy==1.17.1 ; python_full_version < '3.12'
       - scipy==1.18.1 ; python_full_version >= '3.12'
       - snakemake==9.27.2

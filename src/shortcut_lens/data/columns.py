@@ -1,5 +1,6 @@
 """Find the columns of a user's table by name, and read labels from them."""
 
+import re
 from collections.abc import Sequence
 
 import polars as pl
@@ -66,7 +67,8 @@ def as_labels(column: pl.Series, option: str = "--label") -> list[str]:
         )
     spellings: dict[str, str] = {}
     for label in sorted(distinct):
-        if (other := spellings.setdefault(label.casefold().rstrip(".,;"), label)) != label:
+        bare = re.sub(r"(?<=\d)\.0+$", "", label.casefold().rstrip(".,;"))
+        if (other := spellings.setdefault(bare, label)) != label:
             raise InputError(
                 f"In the column {column.name}, {other!r} and {label!r} differ only in case or "
                 "punctuation. Use one spelling."

@@ -90,6 +90,6 @@ def _numbers(column: pl.Series) -> NDArray[np.float32]:
     if len(bad := np.flatnonzero(~np.isfinite(numbers))):
         raise InputError(
             f"The column {column.name} has {str(cells[int(bad[0])] or '')[:40]!r} where a number, "
-            f"written as 1234.5, should be; so have {len(bad) - 1} more of its cells."
+            f"written as 1234.5, should be. Cells like it: {len(bad)}."
         )
     return numbers.reshape(len(column), -1)

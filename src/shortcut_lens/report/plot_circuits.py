@@ -90,5 +90,5 @@ def _depth(node: str) -> float:
 
 
 def _height(node: str, row: int, rows: int) -> float:
-    """Heads stand above the line of embeddings, MLPs and output."""
-    return 1.5 + row if "." in node else row - (rows - 1)
+    """Heads stand by their numbers, above the line of embeddings, MLPs and output."""
+    return 1.5 + 0.65 * int(node.partition(".")[2]) if "." in node else row - (rows - 1)

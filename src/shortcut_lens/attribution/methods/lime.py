@@ -38,7 +38,8 @@ def _explain(
     def explained(samples: list[str]) -> NDArray[np.float32]:
         own = np.array([sample.split() for sample in samples], dtype=int)
         own[:, text.separators] = own[0, text.separators]
-        logits = classifier.run([(*before, *tokens, *after) for tokens in own.tolist()])
+        distinct, places = np.unique(own, axis=0, return_inverse=True)
+        logits = classifier.run([(*before, *row, *after) for row in distinct.tolist()])[places]
         intact.append(logits[0])
         return (logits @ target.weights(logits[0]))[:, None].numpy()
 
