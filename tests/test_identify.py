@@ -55,7 +55,12 @@ def test_few_rows_with_many_candidates_keep_both_power_and_level():
         z = rng.integers(2, size=(150, 12))
         a, b, noise = rng.random((3, 150, 1)) < 0.2
         first, given = (gaussian_factor(indicators(x)) for x in (np.hstack([a ^ z[:, :1], z]), z))
-        p_values.append([conditional_test(first, gaussian_factor(indicators(x ^ z[:, :1])), given)[1] for x in (b, a ^ noise)])
+        p_values.append(
+            [
+                conditional_test(first, gaussian_factor(indicators(x ^ z[:, :1])), given)[1]
+                for x in (b, a ^ noise)
+            ]
+        )
     null, tied = np.transpose(p_values)
     assert (null < 0.05).sum() <= stats.binom.ppf(0.99, 60, 0.05)
     assert (tied < 0.001).mean() > 0.8

@@ -250,3 +250,17 @@ def test_selection_takes_the_best_of_the_fits_that_pass(method, best):
     ]
     fits = [dict(zip(columns, row, strict=True), hsic_bound=1) for row in rows]
     assert choose(fits, Method(objective="weighted_hsic", **method)) is fits[best]
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_strong_penalty_never_traps_a_linear_model_on_the_wrong_side(seed):
+    examples, settings = (
+        shortcut_data(256, 0.5, seed),
+        FitSettings(epochs=40, batch_size=256, learning_rate=0.1),
+    )
+    logits = (
+        Fitter(settings)
+        .fit(examples, ObjectiveSettings(objective="weighted_mmd"), seed)
+        .logits(examples.inputs)
+    )
+    assert roc_auc_score(examples.labels, logits.diff()[:, 0]) > 0.75

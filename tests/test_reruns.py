@@ -79,7 +79,8 @@ def test_a_failed_run_leaves_no_report_of_the_old_settings(study):
     study.configure(grid=[{"shortcuts": ["freeman-sandler"], "frequencies": [0.34]}])
     outcome = study.run(succeeds=False)
     assert "error: grid.frequencies: 0.34 plants 21 reviews a class" in outcome.output
-    assert not any((study / RESULTS).glob("tables/*"))
+    left = {path.stem.partition("_")[0] for path in (study / RESULTS).glob("tables/*")}
+    assert left == {"robust", "identification", "circuit"}, "only those that no run bears on"
     assert not (study / RESULTS / "report.html").exists()
 
 

@@ -41,3 +41,8 @@ circuits:
     shortcut_paper: { prompts: 50, references: 100, random_circuits: 50 }
     ioi: { references: 100, shards: 2 }
     greater_than: { references: 100, shards: 1 }
+
+robustness:
+  benchmarks:
+    reviews_fine_tuned: { methods: [erm, weights, weighted_mmd] }
+    actor_corr: { methods: [erm, weights, weighted_mmd, group_dro_default, counterfactual] }

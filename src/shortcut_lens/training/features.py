@@ -47,6 +47,9 @@ class FeatureClassifier(nn.Module):
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(seed)
             model = cls(values.shape[1], hidden, labels)
+        # From a random start, a penalty could hold the weights on the wrong side of zero.
+        nn.init.zeros_(model.output.weight)
+        nn.init.zeros_(model.output.bias)
         model.mean = torch.tensor(values.mean(0, dtype=float)).float()
         spread = torch.tensor(values.std(0, dtype=float)).float()
         # A row then has a norm of about 1, so that one learning rate suits any width.
