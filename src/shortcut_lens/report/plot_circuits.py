@@ -29,6 +29,8 @@ def by_size(sizes: pl.DataFrame) -> Figure:
         axes.axvline(row["edges"], color="black", linewidth=0.8, linestyle=":", label=label)
     axes.axhline(1, color="black", linewidth=0.5)
     axes.set(xscale="log", xlabel="edges", ylabel="share of the model's score")
+    axes.xaxis.set_major_formatter("{x:g}")
+    axes.xaxis.set_minor_formatter("")
     if sizes.height:
         axes.legend(loc="upper left")
     return figure
