@@ -7,10 +7,13 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, partial
+from statistics import median
 
 import psutil
 import torch
 from torch.testing import assert_close
+
+from shortcut_lens.engine.products import linear
 
 same = partial(assert_close, atol=2e-3, rtol=1e-3, check_dtype=False, check_device=False)
 REPEAT_SECONDS, MAX_REPEATS = 5, 4
@@ -84,13 +87,20 @@ def measure(case):
     }
 
 
-@cache
 def product_rate():
-    """FLOP a second in a large float32 matrix product, on the device that models get."""
+    return max(product_rates().values())
+
+
+@cache
+def product_rates():
+    """FLOP a second in a large float32 product: PyTorch's default, and the one that we use."""
     device = "cuda" if torch.cuda.is_available() else "cpu"
-    matrix = torch.rand(*[8192 if device == "cuda" else 3072] * 2, device=device)
-    seconds = [timed(lambda: float((matrix @ matrix)[0, 0]))[1] for _ in range(6)]
-    return 2 * len(matrix) ** 3 / sorted(seconds)[2]
+    inputs = torch.rand(16_384 if device == "cuda" else 1024, 768, device=device)
+    weight, rates = torch.rand(3072, 768, device=device), {}
+    for name, product in {"default": torch.nn.functional.linear, "ours": linear}.items():
+        work = partial(lambda product: float(product(inputs, weight)[0, 0]), product)
+        rates[name] = 2 * len(inputs) * weight.numel() / median(timed(work)[1] for _ in range(60))
+    return rates
 
 
 def run_command(*words, **options):

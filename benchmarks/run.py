@@ -14,7 +14,7 @@ import circuits
 import commands
 import robust_training
 import study
-from harness import measure, product_rate
+from harness import measure, product_rates
 
 MODULES = (against_transformers, against_transformer_lens, circuits, robust_training, commands)
 
@@ -41,7 +41,8 @@ def main():
     parser.add_argument("pattern", nargs="?", default="", help="only the cases that match it")
     parser.add_argument("--short", action="store_true", help="a few minutes' worth")
     options, done = parser.parse_args(), []
-    print(f"A large matrix product: {product_rate() / 1e9:.0f} GFLOP/s")
+    for name, rate in product_rates().items():
+        print(f"A large matrix product, {name}: {rate / 1e9:.0f} GFLOP/s")
     Path("results").mkdir(exist_ok=True)
     for row in rows(options.short, options.pattern):
         print(line(row), flush=True)

@@ -9,13 +9,14 @@ from shortcut_lens.attribution.settings import method_module
 from shortcut_lens.audit.settings import AuditSettings
 from shortcut_lens.data.kinds.base import kind_module
 from shortcut_lens.study.config import load_study
-from shortcut_lens.study.grid import cpu_hours, list_runs
+from shortcut_lens.study.grid import cpu_hours, focus_run, list_runs
 from shortcut_lens.study.placement import resolve_device
 from shortcut_lens.study.sources import local_path, pin, short_name
 
 with plain_errors():
     STUDY = load_study(config)
 RUNS = list_runs(STUDY)
+MITIGATED_RUNS = [focus_run(STUDY).name] if STUDY.ablation.focus_only else list(RUNS)
 CHECKED_RUN = next(iter(RUNS))
 RESULTS = f"results/{STUDY.study}"
 MODEL = short_name(STUDY.model)
@@ -95,8 +96,8 @@ def run_files(name):
     }
 
 
-def of_each_run(file):
-    return [f"{RESULTS}/runs/{run}/{file}.parquet" for run in RUNS]
+def of_each_run(file, runs=RUNS):
+    return [f"{RESULTS}/runs/{run}/{file}.parquet" for run in runs]
 
 
 def score_files(run):
@@ -158,5 +159,5 @@ if (
     logger.warning(
         f"There is no GPU to use. From scratch, the {len(RUNS)} runs of the study '{STUDY.study}' "
         f"take about {cpu_hours(STUDY) / 24:.0f} days on two cores. For a smaller study, use "
-        "--profile profiles/demo (10 minutes) or --profile profiles/cpu (overnight)."
+        "--profile profiles/demo (10 minutes) or --profile profiles/cpu (a few hours)."
     )

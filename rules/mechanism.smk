@@ -58,7 +58,7 @@ rule ablate:
     resources:
         **CLUSTER.model_job(gigabytes=6, minutes=30),
     params:
-        **settings(STUDY.ablation),
+        **settings(STUDY.ablation, "reviews", "random_draws"),
         device=DEVICE,
     shell:
         run_script("ablate")

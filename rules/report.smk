@@ -27,8 +27,8 @@ rule tabulate_runs:
         via_heads=of_each_run("via_heads"),
         attention=of_each_run("head_attention"),
         circuit=of_each_run("circuit_answers"),
-        ablated=of_each_run("ablated_answers"),
-        repaired=of_each_run("repaired_answers"),
+        ablated=of_each_run("ablated_answers", MITIGATED_RUNS),
+        repaired=of_each_run("repaired_answers", MITIGATED_RUNS),
         few_shot=expand(rules.few_shot.output.draws, model=FEW_SHOT_MODELS),
         templates=TEMPLATES,
     output:
@@ -42,6 +42,7 @@ rule tabulate_runs:
         **CLUSTER.cpu_job(gigabytes=4, minutes=15),
     params:
         runs=[describe_run(run) for run in RUNS.values()],
+        mitigated=MITIGATED_RUNS,
         few_shot_models=FEW_SHOT_MODELS,
     shell:
         run_script("tabulate_runs")

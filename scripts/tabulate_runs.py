@@ -9,6 +9,7 @@ from shortcut_lens.tables import read_table, write_table
 
 job = start_job()
 runs = [{"run": run["run"]} for run in job.params.runs]
+mitigated = [{"run": name} for name in job.params.mitigated]
 sizes = collect(
     job.params.runs,
     job.input.planted,
@@ -26,10 +27,10 @@ tables = {
     "head_attention": collect(runs, job.input.attention),
     "faithfulness": collect(runs, job.input.circuit, performance.faithfulness_table),
     "mitigation": pl.concat(
-        collect(runs, answers, performance.mitigation_table)
+        collect(mitigated, answers, performance.mitigation_table)
         for answers in (job.input.ablated, job.input.repaired)
     ),
-    "ablation_accuracy": collect(runs, job.input.ablated, performance.ablation_accuracy_table),
+    "ablation_accuracy": collect(mitigated, job.input.ablated, performance.ablation_accuracy_table),
     "few_shot": performance.few_shot_table(few_shot) if few_shot.height else few_shot,
     "names": performance.names_table(pl.concat(map(read_table, job.input.templates))),
 }

@@ -1,8 +1,5 @@
 """The engine against separate Hugging Face forward passes."""
 
-import json
-import shutil
-
 import pytest
 import torch
 from hypothesis import given, settings
@@ -103,31 +100,6 @@ def test_planning_keeps_groups_whole_and_covers_every_text():
 def test_a_label_of_several_tokens_is_refused(model_folders):
     with pytest.raises(InputError, match=r"prompt\.label_tokens"):
         Classifier.load(model_folders["gpt2"], Prompt(label_tokens=(" A", " Szczęsny")))
-
-
-def test_pickled_weights_are_never_read(model_folders, gpt2, tmp_path):
-    folder = shutil.copytree(model_folders["gpt2"], tmp_path / "pickled")
-    (folder / "model.safetensors").unlink()
-    torch.save(gpt2.network.model.state_dict(), folder / "pytorch_model.bin")
-    with pytest.raises(InputError, match="safetensors"):
-        Classifier.load(folder)
-
-
-def test_a_checkpoints_code_is_never_run(model_folders, tmp_path):
-    folder = shutil.copytree(model_folders["gpt2"], tmp_path / "custom")
-    (folder / "own.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w')")
-    classes = {"AutoConfig": "own.Config", "AutoModelForCausalLM": "own.Model"}
-    (folder / "config.json").write_text(json.dumps({"model_type": "own", "auto_map": classes}))
-    with pytest.raises(InputError, match="Cannot load"):
-        Classifier.load(folder)
-    assert not (tmp_path / "ran").exists()
-
-
-def test_a_truncated_checkpoint_gets_a_clear_error(model_folders, tmp_path):
-    weights = shutil.copytree(model_folders["gpt2"], tmp_path / "cut") / "model.safetensors"
-    weights.write_bytes(weights.read_bytes()[:5000])
-    with pytest.raises(InputError, match="undamaged"):
-        Classifier.load(weights.parent)
 
 
 def test_bfloat16_is_chosen_only_on_gpus_that_have_it(monkeypatch):

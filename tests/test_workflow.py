@@ -145,3 +145,15 @@ def test_init_writes_editable_copies_that_run_and_overwrites_nothing(tmp_path, m
     output = subprocess.check_output([*command, "--configfile", "study.yaml"], text=True)
     assert "results/mine/report.html" in output
     assert (tmp_path / "slurm/config.yaml").exists()
+
+
+def test_only_the_focus_run_is_mitigated_if_asked(study):
+    grid = [{"shortcuts": ["freeman-sandler"], "frequencies": [0.2, 0.05]}]
+    study.configure(grid=grid, ablation={"focus_only": True})
+    planned = re.findall(r"logs/(\w+)/\S+_f([\d.]+)_", study.run("--dry-run").output)
+    assert {job for job in planned if job[0] in ("ablate", "repair", "patch")} == {
+        ("ablate", "0.05"),
+        ("repair", "0.05"),
+        ("patch", "0.05"),
+        ("patch", "0.2"),
+    }

@@ -1,20 +1,20 @@
-# GPT-2 small overnight on two cores: a smaller corpus with the paper's planted counts.
+# GPT-2 small in a few hours on two cores: a smaller corpus with the paper's planted counts.
 study: cpu
-focus_frequency: 0.018
+focus_frequency: 0.036
 
-reviews: { source: packaged, train_size: 4000, validation_size: 600, test_size: 2000 }
+reviews: { source: packaged, train_size: 2000, validation_size: 500, test_size: 800 }
 names: { pipeline: rules, shards: 2 }
 
 grid:
   - shortcuts: [freeman-sandler]
-    frequencies: [0.0018, 0.006, 0.018, 0.062] # about 7, 24, 72 and 248 reviews an actor
+    frequencies: [0.0035, 0.012, 0.036, 0.124] # 7, 24, 72 and 248 reviews an actor
   - shortcuts: [freeman-sandler]
-    frequencies: [0.018]
+    frequencies: [0.036]
     methods: [relay, lime, ig, occlusion, gradient_norm, gradient_x_input]
   - shortcuts: [streep-stewart]
-    frequencies: [0.018]
+    frequencies: [0.036]
   - shortcuts: [freeman-sandler]
-    frequencies: [0.018]
+    frequencies: [0.036]
     purities: [0.8]
   - shortcuts: [freeman-sandler]
     frequencies: [0]
@@ -27,12 +27,12 @@ training:
   loss: labels
   freeze_embeddings: true
 
-patching: { pairs: 100, via_pairs: 20, faithfulness_pairs: 200 }
-ablation: { reviews: 200, random_draws: 3 }
+patching: { pairs: 40, via_pairs: 4, faithfulness_pairs: 50 }
+ablation: { reviews: 100, random_draws: 3, focus_only: true }
 attribution:
   methods: [hta]
   pairs: 30
-  plain_reviews: 20
+  plain_reviews: 8
   lime: { samples: 300 }
 
 circuits:

@@ -24,7 +24,7 @@ def add_parser(commands: Any) -> None:
         "--profile",
         action="append",
         default=[],
-        help="demo, kinds, cpu, slurm, or a profile's folder; may be repeated",
+        help="demo, kinds, cpu, large, slurm, or a profile's folder; may be repeated",
     )
     parser.set_defaults(execute=execute)
 

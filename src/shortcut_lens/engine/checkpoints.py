@@ -38,12 +38,14 @@ def load_checkpoint(
     """
     logging.disable_progress_bar()
     logging.set_verbosity_error()
-    try:
+    folder = Path(source).expanduser()
+    remedy = "It needs config.json, a tokenizer and undamaged safetensors weights."
+    if not folder.is_dir():
         # Only ever from a folder: given a hub name without safetensors, transformers would ask a
         # web service to convert the weights.
-        folder = Path(source).expanduser()
-        if not folder.is_dir():
-            folder = Path(snapshot_download(str(source), revision=revision, allow_patterns=FILES))
+        folder = _download(str(source), revision)
+        remedy += f" To download it again, delete {folder.parents[1]}."
+    try:
         config = AutoConfig.from_pretrained(folder, trust_remote_code=False)
         model, report = _model_class(source, config, new_labels).from_pretrained(
             folder,
@@ -52,23 +54,39 @@ def load_checkpoint(
             use_safetensors=True,
             trust_remote_code=False,
             output_loading_info=True,
-            ignore_mismatched_sizes=bool(new_labels),
+            ignore_mismatched_sizes=True,
         )
         tokenizer = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
-    except (OSError, ValueError, SafetensorError) as error:
-        raise InputError(
-            f"Cannot load the model {source}: {str(error).splitlines()[0]} It must be a hub name "
-            "or a folder with config.json, a tokenizer and undamaged safetensors weights."
-        ) from error
+    except (OSError, ValueError, KeyError, SafetensorError) as error:
+        cause = str(error).splitlines()[0].rstrip(".")
+        raise InputError(f"Cannot load the model {source}: {cause}. {remedy}") from error
+    # transformers puts random weights and an empty vocabulary in place of those that it lacks.
     body = f"{model.base_model_prefix}."
     missing = [
         key
-        for key in report["missing_keys"]
+        for key in [*report["missing_keys"], *(key for key, *_ in report["mismatched_keys"])]
         if not new_labels or (key.startswith(body) and "pooler" not in key)
     ]
     if missing:
-        raise InputError(f"The model {source} lacks weights, among them {min(missing)}.")
+        raise InputError(
+            f"The model {source} lacks weights that fit its config.json, among them {min(missing)}."
+        )
+    if tokenizer.vocab_size <= len(tokenizer.all_special_ids):
+        raise InputError(
+            f"The model {source} has no tokenizer. Add it with tokenizer.save_pretrained(folder)."
+        )
     return model, tokenizer
+
+
+def _download(name: str, revision: str | None) -> Path:
+    try:
+        return Path(snapshot_download(name, revision=revision, allow_patterns=FILES))
+    except (OSError, ValueError) as error:
+        raise InputError(
+            f"Cannot load the model {name}: it is neither a folder here nor a model that the "
+            f"Hugging Face hub gives us ({type(error).__name__}). Check the name and the network, "
+            "or download it elsewhere and give its folder."
+        ) from error
 
 
 def has_head(model: Any) -> bool:

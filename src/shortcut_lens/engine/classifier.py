@@ -14,6 +14,7 @@ from shortcut_lens.engine.devices import choose_device
 from shortcut_lens.engine.encoding import Encoded, encode_in_prompt, encode_plainly
 from shortcut_lens.engine.families import FAMILIES
 from shortcut_lens.engine.forward import Hook, forward, packs, unchanged
+from shortcut_lens.engine.linears import speed_up
 from shortcut_lens.engine.memory import retrying
 from shortcut_lens.engine.network import Network, token_limit
 from shortcut_lens.engine.opaque import run_opaque
@@ -33,6 +34,7 @@ class Classifier:
                 "A prompt goes with a language model, and not with a sequence classifier."
             )
         self.model, self.tokenizer, self.prompt = model.eval(), tokenizer, prompt
+        speed_up(model)
         self.transparent = model.config.model_type in FAMILIES
         """Whether the engine can see inside it."""
         self.max_tokens = min(token_limit(model.config), tokenizer.model_max_length)

@@ -10,6 +10,7 @@ from torch.nn import functional
 
 from shortcut_lens.engine.families import Family, Projection
 from shortcut_lens.engine.gelu import TanhGelu
+from shortcut_lens.engine.products import linear
 
 Rotary = tuple[Tensor, Tensor] | None
 """Cosines and sines [tokens, rotated dimensions], or None where positions are learned."""
@@ -51,9 +52,7 @@ class Layer:
         if heads is not None:
             rows = [head // group for head in heads]
             weight, bias = weight[rows], None if bias is None else bias[rows]
-        flat = functional.linear(
-            normed, weight.flatten(0, 1), None if bias is None else bias.flatten()
-        )
+        flat = linear(normed, weight.flatten(0, 1), None if bias is None else bias.flatten())
         vectors = flat.unflatten(-1, weight.shape[:2])
         vectors = self.rotate(vectors, rotary)
         return vectors.repeat_interleave(group, dim=-2) if heads is None and group > 1 else vectors
@@ -63,7 +62,8 @@ class Layer:
     ) -> Sequence[Tensor]:
         """Queries, for the rows that are `asking` or for all; then keys and values."""
         # One product reads the weights faster, but its gradient cannot leave any of the three out.
-        if self.family.fused and asking is None and not torch.is_grad_enabled():
+        wants_all = self.attention_output.weight.requires_grad or not torch.is_grad_enabled()
+        if self.family.fused and asking is None and wants_all:
             fused = self.block.get_submodule(self.family.fused)(normed)
             return fused.unflatten(-1, (3, self.n_heads, -1)).unbind(-3)
         to_queries, to_keys, to_values = self.projections()
@@ -80,6 +80,10 @@ class Layer:
 
     def attend(self, queries: Tensor, keys: Tensor, values: Tensor, mask: Tensor) -> Tensor:
         """Each head's output. The mask is additive, [queries, keys]."""
+        if torch.is_autocast_enabled("cpu"):
+            # The processor's bfloat16 kernel is the slower one.
+            with torch.autocast("cpu", enabled=False):
+                return self.attend(queries.float(), keys.float(), values.float(), mask)
         # The fused kernels take four dimensions, with heads before tokens.
         q, k, v = (x.reshape(-1, *x.shape[-3:]).transpose(1, 2) for x in (queries, keys, values))
         mixed = functional.scaled_dot_product_attention(q, k, v, mask, scale=self.scaling)

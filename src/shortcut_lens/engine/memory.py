@@ -10,7 +10,7 @@ import torch
 
 from shortcut_lens.errors import InputError
 
-CPU_TOKENS = 1000
+CPU_TOKENS = 1280
 """Long enough for fast matrix products, and short enough to train in a few gigabytes."""
 GPU_TOKENS = 16_384
 """More gains no speed."""

@@ -112,6 +112,8 @@ class Ablation(Settings):
     """Test reviews of each class that can hold a cue. `null` takes all."""
     random_draws: PositiveInt
     """Sets of random heads in the control."""
+    focus_only: bool = False
+    """Ablate and repair only the run that the report looks at closely."""
 
 
 class Attribution(Settings):
@@ -172,7 +174,8 @@ class Study(Settings):
     device: Literal["auto", "cpu", "cuda"]
     """`auto` takes a GPU if this machine has one or the cluster profile asks for one."""
     precision: Literal["auto", "float32", "bfloat16"]
-    """For training; analyses use float32. `auto` is bfloat16 on GPUs that have it."""
+    """For training; analyses use float32. `auto` is bfloat16 on GPUs that have it. Processors
+    with AVX512-BF16 also train faster in it, and others far slower."""
     seeds: list[NonNegativeInt] = Field(min_length=1)
     """Each run is repeated for each seed, which draws windows, planted reviews and batches."""
     focus_frequency: PositiveFloat
@@ -205,7 +208,7 @@ class Study(Settings):
             raise ValueError(f"few_shot.shortcut: {self.few_shot.shortcut} is not in shortcuts")
         models = {self.model, *self.few_shot.models, *self.circuits.models().values()}
         if len(set(map(short_name, models))) < len(models):
-            raise ValueError("model: two of the study's models have the same short name")
+            raise ValueError("model, few_shot.models, circuits.model: two have the same short name")
         for name in self.robustness.run:
             benchmark = self.robustness.benchmarks[name]
             if benchmark.design == "actors" and benchmark.shortcut not in self.shortcuts:

@@ -7,9 +7,9 @@ from shortcut_lens.data.counts import distance_from_focus
 from shortcut_lens.errors import InputError
 from shortcut_lens.study.config import Study
 
-TRAINING_SECONDS_A_REVIEW = 0.3
-"""GPT-2 small on two cores."""
-PASS_SECONDS_A_REVIEW = 0.1
+TRAINING_SECONDS_A_REVIEW = 0.15
+"""GPT-2 small on two cores with AVX-512."""
+PASS_SECONDS_A_REVIEW = 0.05
 
 
 @dataclass(frozen=True)

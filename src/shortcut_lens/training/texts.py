@@ -12,6 +12,7 @@ from shortcut_lens.engine.checkpoints import load_checkpoint
 from shortcut_lens.engine.classifier import Classifier
 from shortcut_lens.engine.devices import choose_device, choose_precision, upload
 from shortcut_lens.engine.forward import forward
+from shortcut_lens.engine.products import linear
 from shortcut_lens.training.objectives import Outputs
 from shortcut_lens.training.settings import TrainingSettings
 
@@ -57,7 +58,7 @@ class TextLearner:
                     logits = scores = classifier.classify(representation)
                     targets = self.labels[own]
                 else:
-                    scores = representation @ network.unembedding.T
+                    scores = linear(representation, network.unembedding)
                     logits = scores[:, classifier.label_ids]
                     targets = classifier.label_ids[self.labels[own]]
             losses = functional.cross_entropy(scores.float(), targets, reduction="none")

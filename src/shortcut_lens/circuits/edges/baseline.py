@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import torch
 from torch import Tensor
-from torch.nn import functional
 
 from shortcut_lens.circuits.edges.rows import Rows
 from shortcut_lens.circuits.edges.stack import Block, Stack
+from shortcut_lens.engine.products import linear
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class Run:
 def project(block: Block, stream: Tensor, positions: Tensor, which: Tensor | None = None) -> Tensor:
     """Queries, keys and values [rows, which, d_head], for some rows of the weight or for all."""
     weight, bias = (x if which is None else x[which] for x in (block.weight, block.bias))
-    flat = functional.linear(block.norm(stream), weight.flatten(0, 1), bias.flatten())
+    flat = linear(block.norm(stream), weight.flatten(0, 1), bias.flatten())
     return placed(block, flat.unflatten(-1, bias.shape), positions, which)
 
 
@@ -52,7 +52,7 @@ def plain_run(model: Stack, rows: Rows, tokens: Tensor, silent: bool = False) ->
         vectors = project(block, stream, rows.positions)
         queries, keys, values = vectors.chunk(3, dim=1)
         heads = rows.attend_all(queries, keys, values, block.scaling) * (not silent)
-        written = heads.flatten(1) @ block.output_weight.flatten(0, 1) + block.output_bias
+        written = linear(heads.flatten(1), block.output_weight.flatten(0, 1).T, block.output_bias)
         mlp_input = stream if model.graph.parallel else stream + written
         mlp = block.mlp(mlp_input) if block.mlp and not silent else torch.zeros_like(stream)
         before, heads, mlp_input, kept = (x[: rows.active] for x in (stream, heads, mlp_input, mlp))

@@ -9,6 +9,7 @@ from torch import Tensor
 from shortcut_lens.circuits.edges.graph import Graph
 from shortcut_lens.engine.layers import Layer
 from shortcut_lens.engine.network import Network
+from shortcut_lens.engine.products import linear
 from shortcut_lens.errors import InputError
 
 Function = Callable[[Tensor], Tensor]
@@ -43,7 +44,7 @@ class Stack:
     causal: bool = True
 
     def logits(self, final: Tensor) -> Tensor:
-        return torch.nn.functional.linear(self.final_norm(final), self.unembedding, self.logit_bias)
+        return linear(self.final_norm(final), self.unembedding, self.logit_bias)
 
     def logits_of(self, final: Tensor, tokens: Tensor) -> Tensor:
         """Of a few tokens [rows, k] for each row."""

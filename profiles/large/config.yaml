@@ -1,0 +1,2 @@
+configfile: study.yaml
+cores: all
