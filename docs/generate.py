@@ -34,6 +34,7 @@ snakemake --profile profiles/demo --config study=three-seeds 'seeds=[0, 1, 2]'
 | `profiles/demo` | one strongly planted DistilGPT-2 |
 | `profiles/kinds` | every kind of shortcut under every attribution method, and few-shot prompts |
 | `profiles/cpu` | GPT-2 small with the paper's planted counts on a smaller corpus |
+| `profiles/large` | one run of GPT-2 small on 16,400 reviews |
 | `slurm` | the paper's study on a [cluster](cluster.md) |
 
 A frequency is checked twice: at the start against the share of reviews that can be expected to hold

@@ -34,6 +34,6 @@ project = tomllib.loads((ENVS.parent / "pyproject.toml").read_text())["project"]
 direct = [pin for pin in pins if name(pin) in map(name, project["dependencies"])]
 (ENVS / "study.yaml").write_text(
     f"{HEADER}# What jobs run in under --software-deployment-method conda.\n"
-    "channels: [conda-forge, nodefaults]\ndependencies:\n  - python=3.11\n  - pip\n  - pip:\n"
+    "channels: [conda-forge]\ndependencies:\n  - python=3.11\n  - pip\n  - pip:\n"
     + "".join(f"      - {pin}\n" for pin in direct)
 )

@@ -1,6 +1,6 @@
 # Written by `make lock`.
 # What jobs run in under --software-deployment-method conda.
-channels: [conda-forge, nodefaults]
+channels: [conda-forge]
 dependencies:
   - python=3.11
   - pip

@@ -1,6 +1,6 @@
 # en_core_web_trf, whose pins cannot live beside the study's libraries. The workflow builds this
 # on the submit node when names.pipeline needs it.
-channels: [conda-forge, nodefaults]
+channels: [conda-forge]
 dependencies:
   - python=3.11
   - spacy=3.8
