@@ -16,7 +16,7 @@ from torch.testing import assert_close
 from shortcut_lens.engine.products import linear
 
 same = partial(assert_close, atol=2e-3, rtol=1e-3, check_dtype=False, check_device=False)
-REPEAT_SECONDS, MAX_REPEATS = 5, 4
+REPEAT_SECONDS, MAX_REPEATS, COLD_MEGABYTES = 5, 4, 1500
 
 
 @dataclass(frozen=True)
@@ -65,11 +65,19 @@ def timed(work, children=False):
 
 
 def measure(case):
-    """Quick work is repeated, the sides taking turns, and each side's best time counts."""
+    """The sides take turns, and each one's best time counts.
+
+    Work is repeated if it is quick, or if it took much new memory: the first side pays for
+    touching that, and the second reuses it.
+    """
     race, ours, theirs, megabytes = case.prepare(), [], [], 0
-    while not ours or (
-        race.repeatable and sum(ours + theirs) < REPEAT_SECONDS and len(ours) < MAX_REPEATS
-    ):
+
+    def again():
+        quick = sum(ours + theirs) < REPEAT_SECONDS and len(ours) < MAX_REPEATS
+        cold = case.interface == "python" and len(theirs) == 1 and megabytes > COLD_MEGABYTES
+        return race.repeatable and (quick or cold)
+
+    while not ours or again():
         answer, seconds, peak = timed(race.ours, case.interface != "python")
         ours, megabytes = [*ours, seconds], max(megabytes, peak)
         if race.theirs:

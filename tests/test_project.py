@@ -15,7 +15,8 @@ from shortcut_lens import api
 from shortcut_lens.cli.main import main
 
 LEVELS = [
-    ["errors", "settings", "progress", "tables", "job", "outputs"],
+    ["errors", "startup"],
+    ["settings", "progress", "tables", "job", "outputs"],
     ["data", "stats", "cache"],
     ["engine", "report"],
     ["training", "circuits", "attribution", "reference"],
@@ -47,7 +48,7 @@ def test_imports_run_one_way_and_the_library_knows_nothing_of_snakemake():
         own = path.relative_to(package).parts[0].removesuffix(".py")
         for top, part, *_ in (f"{name}.".split(".") for name in imported):
             assert not top.startswith("snakemake"), path
-            if top == "shortcut_lens" and part not in (own, "errors"):
+            if top == "shortcut_lens" and part != own:
                 assert LEVEL[part] < LEVEL[own], f"{path} imports {part}"
 
 

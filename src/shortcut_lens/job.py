@@ -1,12 +1,14 @@
 """What a workflow script is given. It sees these inputs and settings, and no others."""
 
 import json
+import runpy
 import sys
 from dataclasses import dataclass
 from pathlib import Path
 from types import SimpleNamespace, TracebackType
 
 from shortcut_lens.errors import InputError, is_disk_full
+from shortcut_lens.startup import skip_full_collections
 
 
 @dataclass(frozen=True)
@@ -20,6 +22,11 @@ class Job:
     """Not part of the key: nothing that the job writes may depend on these."""
     scratch: Path
     """A folder that outlives a killed attempt, for as long as the job's key stays the same."""
+
+
+def launch(script: str) -> None:
+    skip_full_collections()
+    runpy.run_path(str(Path(sys.argv[0], f"{script}.py")), run_name="__main__")
 
 
 def start_job() -> Job:

@@ -83,7 +83,9 @@ class Task:
             "scratch": scratch,
         }
         (self._attempt / "job.json").write_text(json.dumps(job, indent=1, default=str))
-        command = [python, self._attempt / "code" / f"{self.script}.py", self._attempt / "job.json"]
+        launcher = f"from shortcut_lens.job import launch\n\nlaunch({self.script!r})\n"
+        (self._attempt / "code/__main__.py").write_text(launcher)
+        command = [python, self._attempt / "code", self._attempt / "job.json"]
         (self.stage / f"{self.script}.sh").write_text(f"exec {shlex.join(map(str, command))}\n")
 
     def publish(self, store: Store) -> None:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from shortcut_lens.cli import audit, cache, explain, identify, init, inspect, repair, run, train
 from shortcut_lens.errors import InputError
+from shortcut_lens.startup import skip_full_collections
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -20,6 +21,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if others and options.execute is not run.execute:
         parser.error(f"unrecognized arguments: {' '.join(others)}")
     options.snakemake_options = others
+    skip_full_collections()
     try:
         return int(options.execute(options))
     except KeyboardInterrupt:
