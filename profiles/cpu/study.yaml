@@ -1,8 +1,15 @@
 # GPT-2 small in a few hours on two cores: a smaller corpus with the paper's planted counts.
+# Without `sentences`, `max_tokens` and `prompt` it has the paper's inputs, and takes a night.
 study: cpu
 focus_frequency: 0.036
 
-reviews: { source: packaged, train_size: 2000, validation_size: 500, test_size: 800 }
+reviews:
+  source: packaged
+  train_size: 2000
+  validation_size: 300
+  test_size: 600
+  sentences: 1
+  max_tokens: 20
 names: { pipeline: rules, shards: 2 }
 
 grid:
@@ -18,6 +25,10 @@ grid:
     purities: [0.8]
   - shortcuts: [freeman-sandler]
     frequencies: [0]
+
+prompt:
+  template: "Review: {text}\nThe movie was"
+  label_tokens: [" bad", " good"]
 
 training:
   epochs: 1
