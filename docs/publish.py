@@ -9,7 +9,6 @@ SUMMARIES = ["acac", "label_heads", "faithfulness", "mitigation", "detection", "
 TABLES = {"cpu": [*SUMMARIES, "robust_summary"], "large": SUMMARIES}
 FIGURES = [
     "cpu/figures/figure_3.svg",
-    "cpu/figures/figure_5ab.svg",
     "cpu/robustness_figures/robust_reviews.svg",
     "large/figures/figure_4.svg",
 ]

@@ -4,6 +4,7 @@ import itertools
 import math
 
 import numpy as np
+import polars as pl
 import pytest
 import torch
 from sklearn.metrics import roc_auc_score
@@ -16,7 +17,7 @@ from shortcut_lens.engine import memory
 from shortcut_lens.errors import InputError
 from shortcut_lens.stats.separation import weighted_auroc
 from shortcut_lens.stats.weights import balancing_weights, permutation_weights
-from shortcut_lens.study.robustness.selection import choose
+from shortcut_lens.study.robustness.selection import choose, summary_table
 from shortcut_lens.study.robustness.settings import Method
 from shortcut_lens.training import penalties, sampling
 from shortcut_lens.training.features import FeatureClassifier, FeatureLearner
@@ -264,3 +265,17 @@ def test_a_strong_penalty_never_traps_a_linear_model_on_the_wrong_side(seed):
         .logits(examples.inputs)
     )
     assert roc_auc_score(examples.labels, logits.diff()[:, 0]) > 0.75
+
+
+def test_a_summary_over_few_seeds_keeps_to_possible_aurocs():
+    robust = pl.DataFrame(
+        {
+            "seed": [0, 0, 1, 1],
+            "test_set": ["0.1", "0.9"] * 2,
+            "test_correlation": [0.1, 0.9] * 2,
+            "auroc": [0.2, 0.9, 0.6, 0.92],
+        }
+    ).with_columns(benchmark=pl.lit("b"), method=pl.lit("m"), train_size=10, accuracy=50.0)
+    row = summary_table(robust).row(0, named=True)
+    assert (row["worst_auroc"], row["ci_low"], row["ci_high"]) == pytest.approx((0.4, 0, 1))
+    assert (row["spread"], row["spread_ci_low"]) == pytest.approx((0.51, 0))

@@ -55,5 +55,5 @@ circuits:
 
 robustness:
   benchmarks:
-    reviews_fine_tuned: { methods: [erm, weights, weighted_mmd] }
+    reviews_fine_tuned: { seeds: 3, methods: [erm, weights, weighted_mmd] }
     actor_corr: { methods: [erm, weights, weighted_mmd, group_dro_default, counterfactual] }

@@ -1,6 +1,7 @@
 """Choose among a method's fits on validation data, and sum up the benchmark."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from shortcut_lens.study.robustness.settings import Method
 Row = Mapping[str, Any]
 LEVEL = 0.05
 FIT = ("benchmark", "train_size", "seed")
+PREFIXES = {"worst_auroc": "", "spread": "spread_", "mean_auroc": "mean_auroc_"}
 
 
 def choose(fits: Sequence[Row], method: Method) -> Row:
@@ -63,12 +65,13 @@ def summary_table(robust: pl.DataFrame) -> pl.DataFrame:
     keys = ("benchmark", "train_size", "method")
     records = []
     for whose, fits in by_seed.group_by(keys, maintain_order=True):
-        record = dict(zip(keys, whose, strict=True)) | mean(fits["worst_auroc"]).columns(
-            "worst_auroc"
-        )
-        for name in ("spread", "mean_auroc", "acac"):
-            if not fits[name].has_nulls():
-                record |= mean(fits[name]).columns(name, f"{name}_")
+        record = dict(zip(keys, whose, strict=True))
+        for name, prefix in PREFIXES.items():
+            estimate = mean(fits[name])
+            possible = replace(estimate, low=max(estimate.low, 0), high=min(estimate.high, 1))
+            record |= possible.columns(name, prefix)
+        if not fits["acac"].has_nulls():
+            record |= mean(fits["acac"]).columns("acac", "acac_")
         records.append(record)
     # The column stands even in a study without ActorCorr, the only design that has an ACAC.
     records = [record | {"acac": record.get("acac")} for record in records]
