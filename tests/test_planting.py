@@ -147,6 +147,21 @@ def test_variants_are_paired_and_controls_line_up_token_for_token(reviews, name)
             assert differ <= set(overlapping(cued.offsets, rows[cue]["spans"]))
 
 
+def test_a_name_that_opens_a_review_lines_up_whether_or_not_the_prompt_ends_in_a_space():
+    tokenizer = tiny.tokenizer()
+    # As in GPT-2, some names are one token after a space and several without.
+    tokenizer.add_tokens([f" {name}" for name in ["Adam", *ACTORS.neutral_words("first")[::2]]])
+    rows = [{"text": f"Peter Walker is in film {n}.", "label": n % 2} for n in range(40)]
+    table = make_variants(windows(tagged(rows)), ACTORS, tokenizer)
+    for before in ("", "Review: "):
+        cued, neutral = (
+            [len(tokenizer.encode(before + text)) for text in table.filter(variant=name)["text"]]
+            for name in ("bad", "random_bad")
+        )
+        assert len(cued) == 40
+        assert cued == neutral
+
+
 def test_a_random_name_has_the_actors_gender(reviews):
     from shortcut_lens.data.gender import gender_of
 

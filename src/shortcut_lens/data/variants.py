@@ -73,11 +73,13 @@ class _Controls:
     def draw(self, text: str, edits: Sequence[Edit], rng: random.Random) -> Marked | None:
         edits = sorted(edits, key=lambda edit: edit.start)
         planted = apply_edits(text, edits)
-        # A word's token count depends on its case and on whether a space comes before it.
+        # A word's token count depends on its case and on whether a space comes before it. At the
+        # start of a text that is up to the prompt, so both forms must fit.
         forms: dict[tuple[str, str], set[tuple[str, str]]] = {}
         for edit, (start, _) in zip(edits, planted.spans, strict=True):
-            space = " " if planted.text[:start].endswith(" ") else ""
-            forms.setdefault((edit.role, edit.text.casefold()), set()).add((space, edit.text))
+            spaces = [" " * planted.text[:start].endswith(" ")] if start else ["", " "]
+            own = forms.setdefault((edit.role, edit.text.casefold()), set())
+            own.update((space, edit.text) for space in spaces)
         choices = {word: self.candidates(word[0], frozenset(forms[word])) for word in forms}
         if not all(choices.values()):
             return None
