@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 
 from shortcut_lens.report.canvas import colour, panels
 from shortcut_lens.report.results import groups
-from shortcut_lens.stats.intervals import mean
+from shortcut_lens.stats.intervals import mean_share
 
 MAX_CURVES = 6
 FIRST = ("erm", "weighted_mmd", "weighted_hsic", "weights", "mmd", "counterfactual")
@@ -24,7 +24,7 @@ def by_correlation(scores: pl.DataFrame, summary: pl.DataFrame) -> Figure:
     for index, method in enumerate(drawn):
         own = scores.filter(method=method).drop_nulls("test_correlation")
         rows = [
-            {"place": part["test_correlation"].mean()} | mean(part["auroc"]).columns("auroc")
+            {"place": part["test_correlation"].mean()} | mean_share(part["auroc"]).columns("auroc")
             for _, part in groups(own, "test_set")
         ]
         _curve(curves, pl.DataFrame(rows).sort("place"), "place", "auroc", "", method, index)
@@ -58,6 +58,6 @@ def by_size(summary: pl.DataFrame) -> Figure:
 def _curve(
     axes: Any, rows: pl.DataFrame, x: str, y: str, prefix: str, label: str, index: int
 ) -> None:
-    low, high = (rows[f"{prefix}ci_{end}"].clip(0, 1) for end in ("low", "high"))
+    low, high = rows[f"{prefix}ci_low"], rows[f"{prefix}ci_high"]
     axes.fill_between(rows[x], low, high, color=colour(index), alpha=0.15, linewidth=0)
     axes.plot(rows[x], rows[y], "o-", markersize=3, linewidth=1.2, color=colour(index), label=label)

@@ -48,6 +48,12 @@ def mean(values: ArrayLike) -> Estimate:
     return Estimate(centre, centre - half, centre + half, n)
 
 
+def mean_share(values: ArrayLike) -> Estimate:
+    """As `mean`, for values between 0 and 1, where the interval is cut."""
+    estimate = mean(values)
+    return Estimate(estimate.value, max(estimate.low, 0.0), min(estimate.high, 1.0), estimate.n)
+
+
 def paired_drop(*groups: tuple[ArrayLike, ArrayLike]) -> Estimate:
     """The mean, over independent groups, of the fall in a success rate from before to after.
 

@@ -1,14 +1,13 @@
 """Choose among a method's fits on validation data, and sum up the benchmark."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import polars as pl
 from scipy import stats
 
-from shortcut_lens.stats.intervals import mean
+from shortcut_lens.stats.intervals import mean, mean_share
 from shortcut_lens.study.robustness.settings import Method
 
 Row = Mapping[str, Any]
@@ -67,9 +66,7 @@ def summary_table(robust: pl.DataFrame) -> pl.DataFrame:
     for whose, fits in by_seed.group_by(keys, maintain_order=True):
         record = dict(zip(keys, whose, strict=True))
         for name, prefix in PREFIXES.items():
-            estimate = mean(fits[name])
-            possible = replace(estimate, low=max(estimate.low, 0), high=min(estimate.high, 1))
-            record |= possible.columns(name, prefix)
+            record |= mean_share(fits[name]).columns(name, prefix)
         if not fits["acac"].has_nulls():
             record |= mean(fits["acac"]).columns("acac", "acac_")
         records.append(record)
